@@ -395,3 +395,38 @@ def test_repairs_stop_at_a_comment_that_is_never_closed():
 def test_a_name_that_dynamic_sql_quotes_stays_whole(dialect, sql):
     [write] = analyze(Request(sql, dialect)).writes
     assert [(flow.source, flow.target) for flow in write.inputs[0].flows] == [("a b", "k")]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "tends"),
+    [
+        ("postgres", "begin; vacuum t; create unique index i on t (a); grant select on t to bi; commit", True),
+        ("postgres", "create table if not exists t (a int); alter table t add column location text", True),
+        ("postgres", "alter table u rename to t", True),
+        ("hive", "analyze table t partition (day = '2026-03-01') compute statistics", True),
+        ("mysql", "alter table t partition by hash (a)", True),
+        ("tsql", "update statistics t", True),
+        ("postgres", "-- analyze t", False),
+        ("postgres", "create table t (a int)", False),
+        ("postgres", "create table if not exists t as select 1", False),
+        ("postgres", "analyze t; call fill()", False),
+        ("postgres", "analyze t; what now", False),
+        ("postgres", "alter table t attach partition u default", False),
+        ("snowflake", "alter table t swap with u", False),
+        ("snowflake", "alter external table t refresh", False),
+        ("hive", "alter table t recover partitions", False),
+        ("hive", "alter table t set location 's3://lake/t'", False),
+        ("clickhouse", "alter table t delete where a = 1", False),
+    ],
+)
+def test_a_script_that_only_looks_after_tables_is_known_for_that(dialect, sql, tends):
+    assert analyze(Request(sql, dialect)).only_tends is tends
+
+
+def test_a_table_has_the_form_that_the_script_leaves_it_in():
+    sql = """
+        create view a as select 1; drop view a; create /* slow */ materialized view a as select 1;
+        create or replace transient dynamic table b lag = '1 day' as select 'create view b';
+        create table draft (x int); alter table draft rename to c; create temp table d (x int)"""
+    forms = {table.name.lower(): form for table, form in analyze(Request(sql, "snowflake")).forms}
+    assert forms == {"a": "materialized view", "b": "dynamic table", "c": "table"}

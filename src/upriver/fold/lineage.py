@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from upriver.fold.accounts import Account
-from upriver.model.analysis import Analysis, Flow, Partitioning, Write
+from upriver.model.analysis import Analysis, Flow, Form, Partitioning, Write
 from upriver.model.claims import PARTIAL_WRITES, Side
 from upriver.model.facets import LineStart
 from upriver.model.graph import Operation, Ref
@@ -31,6 +31,9 @@ class FoundGap(NamedTuple):
     message: str
     location: str | None
     downstream: bool = False
+    columns: tuple[str, ...] = ()
+    may_read: bool = False
+    hook: str | None = None
 
     def both_ways(self, sources: Iterable[int]) -> list["FoundGap"]:
         """On its asset, and on those whose consumers it may hide."""
@@ -59,6 +62,8 @@ class Output:
     conditional: bool = False
     untraced: tuple[str, ...] | None = None
     joins: tuple[tuple[int, str, int, str], ...] = ()
+    form: Form | None = None
+    tends: bool = False
 
     def feed(self, source: int, flows: Iterable[Flow] | None = None) -> None:
         known = self.sources.get(source)
@@ -139,7 +144,18 @@ class _Builder:
             self._add_gaps()
         if self._analysis.joins:
             self._add_joins()
+        self._add_manner()
         return dict(self.outputs)
+
+    def _add_manner(self) -> None:
+        claim, places = self._claim, self._account.places
+        for table, form in self._analysis.forms:
+            if table in places and (output := self.outputs.get(self._table(table))):
+                output.form = form
+        reshapes = bool(claim.outputs) and all(side.lifecycle in ("RENAME", "ALTER") for side in claim.outputs)
+        if self._analysis.only_tends if claim.sql else reshapes:
+            for output in self.outputs.values():
+                output.tends = output.effect == "writes" and not output.sources
 
     def _add_joins(self) -> None:
         places = self._account.places
@@ -303,12 +319,12 @@ class _Builder:
             location = f"{claim.location}:{line}" if claim.location and line else claim.location
             named = [self._table(table) for table in gap.tables if table in self._account.places]
             known = [self._table(gap.target)] if gap.target and gap.target in self._account.places else []
-            self._attach(FoundGap(READER, gap.kind, gap.message, location), known or stated, named)
+            self._attach(FoundGap(READER, gap.kind, gap.message, location, columns=gap.columns), known or stated, named)
         loose = []
         for said in claim.gaps:
-            found = FoundGap(READER, said.kind, said.message, said.location or claim.location)
+            found = FoundGap(READER, said.kind, said.message, said.location or claim.location, hook=said.hook)
             if said.may_read:
-                self._attach(found, targets, [self._asset(self._account.place(said.may_read))])
+                self._attach(found._replace(may_read=True), targets, [self._asset(self._account.place(said.may_read))])
             elif said.awaits is None:
                 loose.append(found)
             elif self._columns(awaited := self._asset(self._account.place(said.awaits))) is None:

@@ -46,7 +46,7 @@ class _LaneSpans:
 
     def _gap(self, said: _Said, gap: FoundGap, since: int, until: int, job: Ref | None = None) -> None:
         unit, env, job = self._history.unit, said[0].account.env, job or self._history.jobs[said[1]]
-        row = GapRow(unit, env, gap.asset, since, until, gap.kind, gap.message, job, gap.location, gap.downstream)
+        row = GapRow(unit=unit, env=env, since=since, until=until, job=job, **gap._asdict())
         self._derived.gaps += [row] if since < until else []
 
     def _beats(self) -> dict[tuple[int, bool], list[Beat[_Said]]]:
@@ -118,6 +118,8 @@ class _LaneSpans:
             conditional=output.conditional,
             documented=claim.reading.document is not None,
             joins=output.joins,
+            form=output.form,
+            tends=output.tends,
         )
 
     def _unparsed(self, since: int, until: int) -> Iterator[tuple[int, int]]:

@@ -13,6 +13,8 @@ from upriver.model.graph import Column, ColumnType, Operation, Ref
 
 Partitioning = Literal["to_parent", "to_partition"]
 """Between a PostgreSQL table and its partitions, the database moves rows with no job."""
+Form = Literal["table", "dynamic table", "streaming table", "view", "materialized view"]
+"""What a table or a view is created as."""
 
 
 class Request(Struct, frozen=True):
@@ -120,6 +122,8 @@ class SqlGap(Struct, frozen=True):
     """The table whose lineage is incomplete, where that is known."""
     tables: tuple[Ref, ...] = ()
     """Other tables that the statement names, whose consumers may be missing."""
+    columns: tuple[str, ...] = ()
+    """The names that it could not tie to a table. `*` is for columns that are used and cannot be named."""
 
 
 class Analysis(Struct, frozen=True):
@@ -148,3 +152,7 @@ class Analysis(Struct, frozen=True):
     """Each with the table that has it."""
     comments: tuple[tuple[Ref, str | None, str], ...] = ()
     """(table, column or None, text), as the script leaves them. An empty text removes an earlier comment."""
+    forms: tuple[tuple[Ref, Form], ...] = ()
+    """Of the tables that the script creates."""
+    only_tends: bool = False
+    """Every statement only looks after a table, as one that analyses, indexes or alters it does."""

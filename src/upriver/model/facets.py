@@ -21,6 +21,8 @@ class StatedGap(Struct, frozen=True, omit_defaults=True):
     """The gap is in this asset, and closes once any source gives the asset's columns."""
     may_read: Ref | None = None
     """An asset that the job may read, beside its inputs."""
+    hook: str | None = None
+    """The version of the dbt hook that was not read. The gap is all that tells of an edit to it."""
 
 
 class LineStart(Struct, frozen=True, array_like=True):

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from msgspec import Struct
 
-from upriver.model.analysis import Partitioning
+from upriver.model.analysis import Form, Partitioning
 from upriver.model.facets import DroppedSchema, Execution, StatedGap, TalliedRun
 from upriver.model.graph import Evidence, Operation, Ref, RunState
 from upriver.model.times import FOREVER
@@ -237,6 +237,10 @@ class Span(Struct, frozen=True, array_like=True, gc=False):
     """It is from a lineage file."""
     joins: tuple[tuple[int, str, int, str], ...] = ()
     """The columns of its assets that its SQL equates: (asset, column, asset, column)."""
+    form: Form | None = None
+    """Where its SQL creates the target."""
+    tends: bool = False
+    """It lists the target as an output, and only renames, alters, indexes or analyses it."""
 
     @property
     def only_partitions(self) -> bool:
@@ -295,6 +299,12 @@ class GapRow(Struct, frozen=True, array_like=True):
     location: str | None
     downstream: bool = False
     """It hides consumers of the asset, not its inputs."""
+    columns: tuple[str, ...] = ()
+    """As in `SqlGap`."""
+    may_read: bool = False
+    """Nothing names the table whose consumers it hides: that is only one which the job may read."""
+    hook: str | None = None
+    """As in `StatedGap`."""
 
 
 class Rival(Struct, frozen=True, array_like=True):

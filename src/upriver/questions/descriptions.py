@@ -1,16 +1,15 @@
 """What is known of assets themselves at a moment: owners, last writes, columns, tags."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from typing import Any, get_args
 
 from upriver.model.graph import Asset
 from upriver.model.profiles import COLUMN_NOTES, ColumnList, Profile, current
-from upriver.model.records import Note, NoteKind, Span
+from upriver.model.records import Note, NoteKind
 from upriver.model.times import to_datetime
-from upriver.questions.backfill.writing import is_upkeep
 from upriver.questions.links import portion_of
-from upriver.questions.scripts import claims_of
+from upriver.questions.upkeep import tending
 from upriver.questions.view import RUN_EVIDENCE, View
 
 
@@ -48,29 +47,23 @@ def columns_of(view: View, assets: Collection[int]) -> dict[int, ColumnList]:
     return {asset: known[asset] for asset in assets}
 
 
-def _tending(view: View, spans: Sequence[Span]) -> set[tuple[int, int]]:
-    """Each shape that only analyses, indexes or alters an asset which other jobs fill, with that asset."""
-    ran = [span for span in spans if span.evidence in RUN_EVIDENCE]
-    counts = Counter(span.target for span in ran)
-    bare = {s.shape: s.unit for s in ran if counts[s.target] > 1 and not s.feeds and not s.replaces}
-    claims = claims_of(view, set(bare.values()), bare) if bare else {}
-    shapes = {shape for shape, claim in claims.items() if is_upkeep(claim.sql or "")}
-    filled = {span.target for span in ran if span.shape not in shapes}
-    return {(span.shape, span.target) for span in ran if span.shape in shapes and span.target in filled}
-
-
 def _writes(view: View, assets: Collection[int]) -> tuple[dict[int, int], dict[int, tuple[str, ...]]]:
     """When each was last written, and who owns the jobs that write it."""
     spans, time = [span for span in view.spans_into(assets) if span.effect == "writes"], view.time
     writes: dict[int, int] = {}
     owners: dict[int, tuple[str, ...]] = {}
-    tending = _tending(view, spans)
+    idle: set[tuple[int, int]] = set()
+    if tended := {span.target for span in spans if span.tends}:
+        # The job that filled it may be retired, and the table is no fresher for being analysed since.
+        ever = view.store.edges.ever_into(tended, time)
+        idle = tending(ever)
+        spans += [span for span in ever if span.until <= time and span.effect == "writes"]
     for span, seen in zip(spans, view.sightings(spans), strict=True):
         target = span.target
-        if span.owners:
+        if span.owners and span.until > time:
             owners[target] = tuple(sorted({*owners[target], *span.owners})) if target in owners else span.owners
         if seen and span.evidence in RUN_EVIDENCE:
-            if (span.shape, target) in tending and not portion_of(seen, span.names).rows:
+            if (span.shape, target) in idle and not portion_of(seen, span.names).rows:
                 continue
             ended = seen.ended
             if ended is None or ended > time or seen.facts.state != "COMPLETE":

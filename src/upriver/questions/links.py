@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any, TypeVar, get_args
 
+from upriver.model.analysis import Partitioning
 from upriver.model.disjoint import DisjointSets
 from upriver.model.graph import BI_KINDS, Edge, Evidence, Ref, Run
 from upriver.model.records import Portion, RunFacts, Seen, Span
@@ -23,6 +24,11 @@ _NAMING = {"emitted": 0, "declared": 1, "parsed": 2, "observed": 3}
 CLOCK_SKEW = 5_000_000
 """How far the clocks of a job and of the database that logs its queries may differ."""
 _NOTHING = Portion()
+
+
+def only_leads(link: Link, way: Partitioning) -> bool:
+    """Whether nothing but the tie between a table and its partition makes the edge."""
+    return bool(link) and all(hop.feed.partitioning == way for hop in link)
 
 
 def portion_of(seen: Seen, names: Iterable[int]) -> Portion:

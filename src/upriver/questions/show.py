@@ -25,6 +25,8 @@ from upriver.questions.trace import all_columns
 from upriver.questions.usage import usage_of
 from upriver.questions.view import RUN_EVIDENCE, View
 from upriver.questions.walks import known_column
+from upriver.questions.why.ledger import Result
+from upriver.questions.why.results import check_of, last_words
 
 
 def _sorted(refs: Iterable[Ref | None]) -> list[Ref]:
@@ -33,20 +35,22 @@ def _sorted(refs: Iterable[Ref | None]) -> list[Ref]:
 
 def _latest_checks(view: View, asset: int) -> list[CheckResult]:
     spans = [*view.spans_into([asset]), *view.store.edges.out_of([asset], view.time)]
-    results = [
-        (result, reporter_of(span, seen, view.store.assets.memberships(seen.facts.read).values(), view.time))
+    found = [
+        (span, seen, result.check)
         for span, seen in zip(spans, view.sightings(spans), strict=True)
         if seen
         for about, result in checks_of(view, seen)
         if about == asset
     ]
-    latest: dict[tuple[str, str | None], dict[Ref | None, CheckResult]] = {}
-    for result, job in sorted(results, key=lambda each: (each[0].time, str(each[0].check))):
-        key = result.check.name or result.check.assertion, result.check.column
-        others = {other: r for other, r in latest.get(key, {}).items() if job and other not in (job, None)}
-        latest[key] = {job: result} | others
+    members = view.store.assets.memberships({name for _, seen, _ in found for name in seen.facts.read})
+    results = [
+        Result(seen.seen, check, None, reporter=reporter_of(span, seen, map(members.get, seen.facts.read), view.time))
+        for span, seen, check in found
+    ]
+    undecided = {check_of(result): result for result in sorted(results, key=lambda r: (r.time, str(r.check)))}
+    ref = view.records[asset].ref
     return sorted(
-        (max(by_job.values(), key=lambda r: r.check.success is False) for by_job in latest.values()),
+        (CheckResult(r.check, ref, to_datetime(r.time)) for r in (undecided | last_words(results)).values()),
         key=lambda r: (r.check.success is not False, r.check.column or "", r.check.assertion, r.check.name or ""),
     )
 

@@ -1,15 +1,16 @@
 """Tells the jobs that fill a table from those that list it as an output and only look after it."""
 
+from collections.abc import Iterable
+
 from upriver.model.records import Span
-from upriver.questions.backfill.writing import is_upkeep
-from upriver.questions.impact.ties import RecentView
+from upriver.questions.view import RUN_EVIDENCE
 
 
-def only_tends(view: RecentView, span: Span) -> bool:
-    """As a migration does, or a job that renames, indexes or analyses it."""
-    if span.feeds:
-        return False
-    claim = view.claim(span)
-    if claim.sql:
-        return is_upkeep(claim.sql)
-    return bool(claim.outputs) and all(side.lifecycle in ("RENAME", "ALTER") for side in claim.outputs)
+def tending(spans: Iterable[Span]) -> set[tuple[int, int]]:
+    """Each shape whose runs only look after an asset, with that asset.
+
+    Only where other runs fill it. Otherwise these may do so in some way that their SQL does not show.
+    """
+    ran = [span for span in spans if span.evidence in RUN_EVIDENCE and span.effect == "writes"]
+    filled = {span.target for span in ran if not span.tends}
+    return {(span.shape, span.target) for span in ran if span.tends and span.target in filled}

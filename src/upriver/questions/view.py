@@ -38,10 +38,6 @@ class Hop(Struct, gc=False):
     """Where it passes through temporary tables, the feeds of those, from the source on."""
 
     @property
-    def leads_to_partition(self) -> bool:
-        return self.feed.partitioning == "to_partition"
-
-    @property
     def moments(self) -> tuple[int | None, ...]:
         """When its target took the first and the last of the rows that it gave. Code alone has no moment."""
         if self.span.evidence not in RUN_EVIDENCE:

@@ -235,7 +235,10 @@ def test_the_shops_duplicates_breach_a_key_and_lead_to_their_load(up):
     assert rules(answer)["primary_key(customer_id)"].cause.asset.name == "shop.raw.customers"
 
 
-def test_upkeep_makes_a_table_no_fresher(up):
+@pytest.mark.parametrize("is_retired", [False, True])
+def test_upkeep_makes_a_table_no_fresher(up, is_retired):
     stored(up, "id", sla=[{"property": "latency", "value": 6, "unit": "h"}])
     send(up, ran("load", [], ["orders"], day(2)), ran("tend", [], ["orders"], day(4), sql="analyze core.orders"))
+    if is_retired:
+        up.retire("load", at=day(3))
     assert statuses(up.check(as_of=day(4, "05:00:00")))["freshness"] == "breached"

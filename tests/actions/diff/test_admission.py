@@ -42,3 +42,10 @@ def test_an_edited_insert_still_counts_on_positions(diff, view, selected, fails)
 
 def test_a_new_file_that_cannot_be_parsed_is_a_gap(diff):
     assert gap_kinds(diff({"a": WIDE}, z="create view z as select from from (")) == ["unparsed"]
+
+
+@pytest.mark.parametrize("names", [[f"c{n:02}" for n in range(25)], ["net total", "a, b"]])
+def test_every_bare_name_that_a_narrowed_star_may_have_given_is_listed(diff, names):
+    listed = ", ".join(f'"{name}"' for name in names)
+    files = {"a": "create view a as select * from s", "b": f"create view b as select {listed} from a, other"}
+    assert {change.column for change in diff(files, a=NARROW).changes} >= set(names)

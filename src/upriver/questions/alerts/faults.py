@@ -7,16 +7,14 @@ from msgspec.structs import replace
 
 from upriver.model.alerts import Watched
 from upriver.model.contracts import is_contract_job
-from upriver.model.records import Portion, Seen
+from upriver.model.records import Portion
 from upriver.model.times import FOREVER, to_datetime, to_micros
 from upriver.questions.health.states import own_states
 from upriver.questions.links import run_of
 from upriver.questions.view import View
 from upriver.questions.why.ledger import Books, Ledger, Result
-from upriver.questions.why.results import CheckKey, check_of, histories
+from upriver.questions.why.results import CheckKey, last_words
 from upriver.questions.why.visits import Clue
-
-_RECENT_CHECKS = 16
 
 
 def last_written(ledger: Ledger) -> int:
@@ -24,14 +22,7 @@ def last_written(ledger: Ledger) -> int:
 
 
 def last_results(ledger: Ledger) -> dict[CheckKey, Result]:
-    return {check_of(results[-1]): results[-1] for results in histories(ledger.results(FOREVER))}
-
-
-def _checkers(ledger: Ledger, time: int) -> list[Seen]:
-    """The runs that said something of it at that moment."""
-    runs, shapes = ledger.view.store.runs, sorted({span.shape for span in ledger.checkers})
-    found = [seen for shape in shapes for seen in runs.newest_of(shape, time, _RECENT_CHECKS)]
-    return [seen for seen in (*found, *(write.seen for write in ledger.writes())) if seen.seen == time]
+    return last_words(ledger.results(FOREVER))
 
 
 def _is_retired(ledger: Ledger, clue: Clue) -> bool:
@@ -49,7 +40,7 @@ def fault_of(ledger: Ledger, clue: Clue) -> Watched:
     fault.is_silence = finding.kind == "stale" or (finding.kind == "failed-run" and not (write and write.ended))
     accounts = [write.seen, *write.twins] if write and finding.kind == "failed-run" else []
     if finding.kind == "failed-check":
-        accounts = _checkers(ledger, time)
+        accounts = ledger.ended_at(time)
         contracts = [seen for seen in accounts if is_contract_job(seen.facts.job)]
         fault.run = next((run_of(seen, Portion(), view.time) for seen in contracts or accounts), None)
         fault.finding = replace(finding, kind="breach") if contracts else finding

@@ -1,18 +1,16 @@
 """An alert in plain words. Names and errors come from anyone who can send an event, so each is kept to its line."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from upriver.model.alerts import Alert, Dependent, MessageType, Watched, public
 from upriver.model.facets import DEFAULT_ENV
-from upriver.model.shell import command_line
+from upriver.model.shell import CONTROL, command_line
 from upriver.model.times import to_datetime
 from upriver.questions.alerts.routing import Due
 from upriver.questions.why.visits import when
 
 _IN_TEXT, _IN_DATA = 5, 20
 _LONGEST_NAME = 400
-_CONTROL = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
 _HEADLINES = {
     "failed-run": "Run failed",
     "failed-check": "Check failed",
@@ -31,7 +29,7 @@ _LEADS: dict[MessageType, str] = {
 
 
 def _line(text: str, most: int = 400) -> str:
-    text = _CONTROL.sub(" ", text).strip()
+    text = " ".join(CONTROL.sub(" ", text).split())
     return text if len(text) <= most else text[: most - 1] + "…"
 
 

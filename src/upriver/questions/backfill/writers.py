@@ -16,7 +16,6 @@ from upriver.questions.descriptions import properties_of
 from upriver.questions.impact.ties import NO_FEED, RecentView
 from upriver.questions.links import CLOCK_SKEW, edges_of, job_of, portion_of
 from upriver.questions.runs import last_pruned, stretch_of
-from upriver.questions.upkeep import only_tends
 from upriver.questions.view import RUN_EVIDENCE, Hop
 
 _DBT_NODE = re.compile(r"(model|seed|snapshot)\.[^.]+\..+(?<!-hook)", re.DOTALL)
@@ -273,10 +272,8 @@ def writers_of(view: RecentView, assets: Collection[int], reached: Iterable[Hop]
     bare = [
         span
         for span in view.spans_into(assets)
-        if span.effect == "writes" and all(feed.source in view.temporary for feed in span.feeds)
+        if span.effect == "writes" and not span.tends and all(feed.source in view.temporary for feed in span.feeds)
     ]
-    view.load_claims(bare)
-    bare = [span for span in bare if not only_tends(view, span)]
     by_asset: dict[int, list[Hop]] = defaultdict(list)
     for hop in hops.values():
         by_asset[hop.target].append(hop)

@@ -41,14 +41,6 @@ _WINDOW = re.compile(
     r"|(?:>=?|\bbetween)\s*date_trunc\s*\([^()]*\b(?:week|month|quarter|year)\b'?",
     re.IGNORECASE,
 )
-_UPKEEP = re.compile(
-    r"\s*(?:(?:analy[sz]e|vacuum|optimize|reindex|cluster|grant|revoke|comment|begin|commit|set|use)\b"
-    r"|(?:create|drop)\s+(?:\w+\s+){0,2}?index\b|create\s+table\s+if\s+not\s+exists\b|alter\s+table\b|$)"
-)
-_BRINGS_ROWS = re.compile(
-    r"\b(?:select|insert|swap|switch|exchange|append|attach|location|refresh|clone|call|exec|execute)\b"
-    r"|(?<!\bon )\b(?:update|delete)\b|\bpartitions?\b(?!\s+by\b)"
-)
 _BY_OPERATION: dict[Operation | None, Way] = {
     "create": "rebuild",
     "overwrite": "overwrite",
@@ -145,16 +137,6 @@ def only_defines(sql: str, name: str) -> bool:
     """Whether SQL creates or alters a table, and has no statement that writes its rows."""
     defines = re.search(rf"\b(?:create|alter)\s+(?:\w+\s+){{0,7}}?{_TABLE}", _code(sql, name))
     return defines is not None and set(_ways(sql, name)) <= {"clear"}
-
-
-def is_upkeep(sql: str) -> bool:
-    """Whether SQL only looks after tables, and gives them no rows.
-
-    >>> is_upkeep("alter table t add c int; analyze t"), is_upkeep("alter table t swap with u")
-    (True, False)
-    """
-    code = _bare(sql)
-    return bool(code.strip()) and all(map(_UPKEEP.match, code.split(";"))) and not _BRINGS_ROWS.search(code)
 
 
 def way_in_sql(sql: str, name: str, operation: Operation | None) -> Way | None:

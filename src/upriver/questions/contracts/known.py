@@ -1,7 +1,6 @@
 """What the store knows of an asset that a contract can be held against. What anyone only declares does not count."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from typing import NamedTuple
 
 from upriver.model.contracts import Terms, is_contract_job
@@ -10,7 +9,6 @@ from upriver.model.schemas import Schema, schema_history
 from upriver.model.times import DAY, to_micros
 from upriver.questions.descriptions import current_notes, describe, properties_of
 from upriver.questions.view import View
-from upriver.questions.why.ledger import Books
 
 _EARLIER_CHECKS = 35 * DAY
 
@@ -84,15 +82,6 @@ def _runs(view: View, asset: int, terms: Terms) -> Iterator[tuple[Span, Seen]]:
             yield span, seen
 
 
-def _last_write(view: View, asset: int, last_run: datetime | None) -> int | None:
-    """A job that only analyses or indexes it makes it no fresher."""
-    if last_run is None:
-        return None
-    ledger = Books(view)[asset]
-    filled = [write.ended for write in ledger.writes() if write.ok and write.ended] if ledger.tending else []
-    return max(filled, default=to_micros(last_run))
-
-
 def known_of(view: View, asset: int, terms: Terms) -> Known:
     [summary] = describe(view, {asset: None})
     notes = schema_notes(view, asset)
@@ -123,7 +112,7 @@ def known_of(view: View, asset: int, terms: Terms) -> Known:
         summary.kind == "view",
         schema,
         types_in(typed) | types_in(schema),
-        _last_write(view, asset, summary.last_write),
+        to_micros(summary.last_write) if summary.last_write else None,
         max(sizes, key=lambda size: (size.exact, size.time), default=None),
         tuple(sorted(reported, key=lambda each: each.time)),
     )

@@ -35,11 +35,9 @@ def _captured(old: Version, new: Version, asset: int) -> Iterator[tuple[int, Flo
     lost = [key for key in before if (columns := new.columns(key[0])).complete and not columns.get(key[1])]
     after = _named(new, asset) if lost else {}
     guessed = {name for table, name in after.keys() - before.keys() if not new.columns(table).complete}
+    guessed.update(name.lower() for row in (new.gaps(asset) if lost else ()) for name in undecided(row))
     for table, name in lost:
-        is_guessed = name in guessed or any(
-            r.kind == "ambiguous-column" and name in r.message.lower() for r in new.gaps(asset)
-        )
-        if is_guessed and any(_is_bare(new.code(span).sql or "", name) for span in new.built[asset].writes):
+        if name in guessed and any(_is_bare(new.code(span).sql or "", name) for span in new.built[asset].writes):
             yield table, before[table, name]
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from upriver.model.dbt_names import HOOK_VERSION
 from upriver.model.graph import Gap
 from upriver.model.records import UNPLACED, GapRow
 from upriver.questions.diff.versions import Version
@@ -14,9 +13,9 @@ def _unread(version: Version, other: Version) -> dict[tuple[int, str], GapRow]:
     """By asset and the hook's version. Most of the project's own hooks stand on no asset."""
     assets = {version.own[asset]: asset for asset in version.built} | {UNPLACED: UNPLACED}
     return {
-        (assets[row.asset], found[1]): row
+        (assets[row.asset], row.hook): row
         for row in version.view.store.edges.gaps(assets, version.view.time)
-        if not row.downstream and (found := HOOK_VERSION.search(row.message))
+        if row.hook and not row.downstream
         if version.scope is None or row.asset != UNPLACED or row.job in other.jobs
     }
 

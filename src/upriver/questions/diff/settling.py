@@ -1,6 +1,5 @@
 """Settles the changes whose meaning depends on who uses the asset."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from upriver.model.diff import Change
@@ -11,13 +10,11 @@ from upriver.questions.impact.terrain import Terrain
 from upriver.questions.impact.ties import READER
 
 _UNLISTED = "(unlisted columns)"
-_UNDECIDED = re.compile(r"Cannot tell which table has columns? (.*?)(?: and \d+ more)?\. ")
 
 
-def undecided(doubt: GapRow) -> list[str]:
+def undecided(doubt: GapRow) -> tuple[str, ...]:
     """Bare names that may be this table's or another's."""
-    found = _UNDECIDED.match(doubt.message)
-    return found[1].split(", ") if found else []
+    return doubt.columns if doubt.kind == "ambiguous-column" else ()
 
 
 def _in_use(terrain: Terrain, start: int) -> dict[str, str]:

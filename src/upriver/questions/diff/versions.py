@@ -1,6 +1,5 @@
 """One side of a diff: what its graph says of each asset, under the ids of the old side."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -19,7 +18,6 @@ from upriver.questions.scripts import claims_of
 
 _CODE = ("declared", "parsed")
 _MERGING = ("unique_key", "incremental_strategy", "snapshot_strategy", "event_time", "batch_size")
-_CREATES = r"\bcreate\s+(?:\w+\s+){0,4}?(materialized\s+view|dynamic\s+table|view|table)\s+(?:if\s+not\s+exists\s+)?"
 
 
 class Code(NamedTuple):
@@ -132,11 +130,8 @@ class Version:
 
     def form(self, asset: int) -> str | None:
         """What its SQL last creates it as, which tells a view from a materialized one."""
-        name = re.escape(split_name(self.ref(asset).name)[-1])
-        creates = re.compile(rf"{_CREATES}(?:[^\s(]*[.\"`\[])?{name}(?![\w$]|\W?\.)", re.IGNORECASE)
         spans = sorted(self.built[asset].spans, key=lambda span: (span.since, span.location or ""))
-        found = [form for span in spans for form in creates.findall(self.code(span).sql or "")]
-        form = " ".join(found[-1].lower().split()) if found else ""
+        form = next((span.form for span in reversed(spans) if span.form), "")
         return form if form.endswith(self.kind(asset)) else None
 
     def name_then(self, asset: int) -> str:

@@ -9,6 +9,7 @@ from upriver.questions.documents import mistyped_for
 from upriver.questions.erasure.contents import Contents
 from upriver.questions.erasure.keys import Keys
 from upriver.questions.erasure.naming import is_other_party, stem_of
+from upriver.questions.links import only_leads
 from upriver.questions.ordering import components
 
 _CLOSED_LATER = ("unknown-schema", "uncompiled", "stale-name", "outdated", "missing-node", "unreadable")
@@ -86,7 +87,7 @@ def _cycles(keys: Keys, holders: Collection[int]) -> Iterator[Gap]:
     }
     for cycle in (cycle for cycle in components(view.by_name(holders), current) if len(cycle) > 1):
         for passage in (p for asset in cycle for p in history.out_of[asset] if p.target in cycle):
-            if passage.target in current[passage.source] and all(h.leads_to_partition for h in passage.link):
+            if passage.target in current[passage.source] and only_leads(passage.link, "to_partition"):
                 current[passage.source].remove(passage.target)  # No job runs there.
     for cycle in components(view.by_name(holders), current):
         if len(lasting := view.by_name(set(cycle) - view.temporary)) > 1:

@@ -9,7 +9,6 @@ from upriver.questions.impact.seeds import UNNAMED, Seed
 from upriver.questions.impact.terrain import Layer, Terrain
 from upriver.questions.impact.ties import RecentView, writers_of
 from upriver.questions.lookup import find_asset, find_job
-from upriver.questions.upkeep import only_tends
 from upriver.questions.view import View
 from upriver.questions.walks import known_column
 
@@ -70,7 +69,7 @@ def impact_of_job(view: View, text: str, settings: ImpactSettings) -> Impact:
         writers = [
             tie
             for tie in writers_of(recent, asset)
-            if any(hop.span.effect == "writes" and not only_tends(recent, hop.span) for hop in tie.hops)
+            if any(hop.span.effect == "writes" and not hop.span.tends for hop in tie.hops)
         ]
         is_shared = any(all(hop.span.job not in names for hop in tie.hops) for tie in writers)
         seeds.append(Seed(asset, "values" if is_shared else "orphan"))

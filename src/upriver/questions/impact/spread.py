@@ -14,6 +14,7 @@ from upriver.questions.impact.seeds import Seed
 from upriver.questions.impact.stars import fate_of
 from upriver.questions.impact.terrain import Terrain
 from upriver.questions.impact.ties import ABOUT_COLUMNS, READER, Tie
+from upriver.questions.links import only_leads
 
 _TABLES = ("table", "view", "file", "topic")
 _COPIED = ("IDENTITY",)
@@ -247,7 +248,7 @@ class Spread:
             step = Step(target, None, tie, Step(tie.source, None))
             if tie.may_not_read:
                 self._suspect(step, may_break=True)
-            elif tie.only_leads("to_parent"):
+            elif only_leads(tie.hops, "to_parent"):
                 self._change(step)
             else:
                 self._fail(step, f"reads {self._terrain.ref(tie.source).name}", new.gone)

@@ -6,6 +6,7 @@ from upriver.model.column_types import types_differ
 from upriver.questions.impact.seeds import UNNAMED, Seed
 from upriver.questions.impact.terrain import Terrain
 from upriver.questions.impact.ties import Tie
+from upriver.questions.links import only_leads
 
 _LOADS = ("append", "overwrite", "merge", "update")
 
@@ -56,7 +57,7 @@ def fate_of(terrain: Terrain, tie: Tie, seed: Seed) -> Fate:
     if said.get("materialization") in ("incremental", "snapshot"):
         default = "ignore" if said["materialization"] == "incremental" else "append_new_columns"
         return _of_dbt_table(said.get("on_schema_change") or default, seed)
-    if tie.only_leads("to_partition"):
+    if only_leads(tie.hops, "to_partition"):
         return Fate(passes=True)
     if is_load(terrain, tie):
         if seed.change == "retype":

@@ -8,7 +8,7 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from upriver.model.analysis import Flow, Partitioning
+from upriver.model.analysis import Flow
 from upriver.model.claims import Claim
 from upriver.model.graph import Ref
 from upriver.model.records import Feed, GapRow, Seen, Span
@@ -93,8 +93,11 @@ class Tie(Struct, eq=False, gc=False):
     """Its old code took the source's columns by position."""
     implied: Sequence[Flow] = ()
     """Uses that only its old code shows for what they are."""
-    may_not_read: bool = False
-    """Nothing names the source. A gap only says that it may be one of the tables that the job reads."""
+
+    @property
+    def may_not_read(self) -> bool:
+        """Nothing names the source. A gap only says that it may be one of the tables that the job reads."""
+        return not self.hops and all(row.may_read for row in self.doubts)
 
     @property
     def may_not_feed(self) -> bool:
@@ -124,9 +127,6 @@ class Tie(Struct, eq=False, gc=False):
     @property
     def positional(self) -> bool:
         return any(feed.positional for hop in self.hops for feed in (*hop.earlier, hop.feed))
-
-    def only_leads(self, way: Partitioning) -> bool:
-        return bool(self.hops) and all(hop.feed.partitioning == way for hop in self.hops)
 
     def claims(self) -> Iterator[tuple[Span, Claim]]:
         """Each distinct SQL text behind it."""
@@ -185,7 +185,7 @@ def _reader_links(view: RecentView, assets: Collection[int]) -> list[Link]:
 
 def _may_hide(row: GapRow) -> bool:
     """A natural join uses columns that neither a name nor a star stands for."""
-    return row.kind not in _FAITHFUL_GAPS or "a natural join compares" in row.message
+    return row.kind not in _FAITHFUL_GAPS or "*" in row.columns
 
 
 def doubts_of(view: View, assets: Collection[int]) -> dict[tuple[int, int], list[GapRow]]:
@@ -231,13 +231,6 @@ def load_flows(view: RecentView, ties: Iterable[Tie]) -> None:
             tie.flows = [*(tie.flows or ()), *tie.implied]
 
 
-def _guesses(view: RecentView, units: Collection[int]) -> set[tuple[int, str]]:
-    """By unit and message, the gaps that stand on a table only because the job may read it."""
-    spans = [span for span in view.store.edges.of_units(units, view.time) if span.evidence != "observed"]
-    view.load_claims(spans)
-    return {(span.unit, gap.message) for span in spans for gap in view.claim(span).gaps if gap.may_read}
-
-
 def _with_doubts(view: RecentView, ties: Iterable[Tie], doubts: dict[tuple[int, int], list[GapRow]]) -> list[Tie]:
     """Gives the ties that only gaps tell of."""
     left: dict[tuple[int, int, int], list[GapRow]] = defaultdict(list)
@@ -249,11 +242,10 @@ def _with_doubts(view: RecentView, ties: Iterable[Tie], doubts: dict[tuple[int, 
         keys = {(tie.source, tie.target, hop.span.unit) for hop in tie.hops}
         tie.doubts = [row for key in keys for row in left.get(key, ())]
         known |= keys
-    alone = {key: rows for key, rows in left.items() if key not in known and key[1] not in view.temporary}
-    guesses = _guesses(view, {unit for _, _, unit in alone}) if alone else set()
     return [
-        Tie(source, target, view, [], None, rows, may_not_read=all((unit, row.message) in guesses for row in rows))
-        for (source, target, unit), rows in alone.items()
+        Tie(source, target, view, [], None, rows)
+        for (source, target, unit), rows in left.items()
+        if (source, target, unit) not in known and target not in view.temporary
     ]
 
 

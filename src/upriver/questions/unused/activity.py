@@ -11,6 +11,7 @@ from upriver.model.records import IN_USAGE, UNPLACED, Feed, Span, Use
 from upriver.model.times import ALWAYS, DAY, to_datetime, to_micros
 from upriver.questions.graph import everything
 from upriver.questions.history import history_spans
+from upriver.questions.links import only_leads
 from upriver.questions.usage import cost_of, uses_by_unit
 from upriver.questions.view import RUN_EVIDENCE, View
 from upriver.questions.windows import database_of, may_cover
@@ -82,7 +83,7 @@ class Activity:
         for link in self.links:
             parent, partition = link[0].source, link[0].target
             is_idle = partition not in self.read and self.consumers.get(partition) == {parent}
-            if is_idle and all(hop.leads_to_partition for hop in link):
+            if is_idle and only_leads(link, "to_partition"):
                 self.consumers[parent].discard(partition)
                 for hop in link:
                     if hop.feed in self.feeds[parent]:

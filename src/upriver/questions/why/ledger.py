@@ -1,7 +1,7 @@
 """What has been done to assets: the runs that wrote them and the checks that were made of them, newest first."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -13,11 +13,11 @@ from upriver.model.claims import Claim
 from upriver.model.graph import Ref, Run
 from upriver.model.records import Check, Membership, Note, Portion, RunFacts, Seen, Span
 from upriver.model.times import ALWAYS, DAY, HOUR
-from upriver.questions.backfill.writing import is_upkeep
 from upriver.questions.descriptions import properties_of
 from upriver.questions.links import CLOCK_SKEW, fullest_account, portion_of, run_of
 from upriver.questions.runs import is_tick, name_of_test, reporter_of
 from upriver.questions.scripts import claims_of
+from upriver.questions.upkeep import tending
 from upriver.questions.view import FAILED_STATES, RUN_EVIDENCE, View
 from upriver.questions.why.periods import (
     Period,
@@ -123,8 +123,6 @@ class Ledger:
         self.properties: dict[str, Any] = {}
         self.silent: list[tuple[int, Span]] = []
         """Shapes in which its jobs named no output, as a run that fails early does; each with a span of that job."""
-        self.tending: set[int] = set()
-        """Shapes in which jobs only analyse, index or alter it, beside others that fill it."""
         self._writes: list[Write] = []
         self._timeline: list[Write] = []
         self._pruned_until = ALWAYS
@@ -170,10 +168,10 @@ class Ledger:
         runs, time = self.view.store.runs, self.view.time
         top = min(self._focus.end + _AFTERMATH, time) if self._focus else time
         writes: list[Write] = []
-        cut = ALWAYS
+        cut, idle = ALWAYS, tending(self.spans)
         for shape, spans in self._by_shape.items():
             found = self._newest(shape, top, most)
-            if shape in self.tending and not any(portion_of(seen, spans[0].names).rows for seen in found):
+            if (shape, self.asset) in idle and not any(portion_of(seen, spans[0].names).rows for seen in found):
                 # Its success gives no rows, so it is no rebuild and mends no other job's failure.
                 writes += takewhile(lambda write: not write.ok, (self._write(spans[0], seen) for seen in found))
                 continue
@@ -305,6 +303,11 @@ class Ledger:
                 reporter = self.reporter(write.span, write.seen)
                 yield Result(write.seen.seen, check, write.period, undated(write.portion.partitions), reporter)
 
+    def ended_at(self, time: int) -> list[Seen]:
+        """The runs that said something of it at that moment."""
+        checkers = sorted((seen for _, seen in self._checks(time, _RESULTS)), key=lambda seen: seen.shape)
+        return [seen for seen in (*checkers, *(write.seen for write in self.writes())) if seen.seen == time]
+
     @cached_property
     def _live_jobs(self) -> set[Ref | None]:
         return {span.job for span in (*self.checkers, *self.spans) if span.until > self.view.time}
@@ -402,17 +405,6 @@ class Books:
         for asset, properties in properties_of(view, new).items():
             new[asset].properties = properties
         self._find_silent(list(new.values()))
-        self._find_tending(new.values())
-
-    def _find_tending(self, ledgers: Iterable[Ledger]) -> None:
-        runs = [(g, [s for s in g.spans if s.evidence in RUN_EVIDENCE and s.effect == "writes"]) for g in ledgers]
-        runs = [(ledger, spans) for ledger, spans in runs if len({span.unit for span in spans}) > 1]
-        bare = {span.shape: span.unit for _, spans in runs for span in spans if not span.feeds and not span.replaces}
-        claims = self.claims(set(bare.values()), bare)
-        tending = {shape for shape in bare if is_upkeep(claims[shape].sql or "")}
-        for ledger, spans in runs:
-            if (shapes := {span.shape for span in spans}) - tending:
-                ledger.tending = shapes & tending
 
     def _find_silent(self, ledgers: Sequence[Ledger]) -> None:
         jobs = [(g, {s.unit: s for s in g.spans if s.evidence == "emitted" and s.effect == "writes"}) for g in ledgers]

@@ -46,3 +46,7 @@ def histories(results: Iterable[Result], period: Period | None = None) -> Iterat
         each = (_up_to(strand, period) for strand in _strands(own))
         if found := max(filter(None, each), key=lambda kept: (not kept[-1].check.success, kept[-1].time), default=None):
             yield found
+
+
+def last_words(results: Iterable[Result]) -> dict[CheckKey, Result]:
+    return {check_of(history[-1]): history[-1] for history in histories(results)}

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from hashlib import sha256
 from typing import Any, NamedTuple
 
-from upriver.model.dbt_names import hook_title
 from upriver.model.facets import StatedGap
 from upriver.sources.dbt.assets import as_dict, as_list
 from upriver.sources.dbt.manifest import Manifest, is_built_elsewhere, is_relation
@@ -56,6 +56,10 @@ def rendered_hook(template: str, render: Callable[[str], Rendered]) -> Rendered:
     return render(template) if tried.doubts or moves_data(tried.sql) else tried
 
 
+def hook_version(code: str) -> str:
+    return sha256(" ".join(code.split()).encode(errors="replace")).hexdigest()[:8]
+
+
 def _hook(manifest: Manifest, node: Node, name: str, template: str) -> Hook:
     parents = [manifest.nodes[parent] for parent in node.parents if parent in manifest.nodes]
     context = Context(
@@ -67,8 +71,8 @@ def _hook(manifest: Manifest, node: Node, name: str, template: str) -> Hook:
         target={"type": manifest.metadata.adapter_type},
     )
     rendered = rendered_hook(template, lambda text: render(text, context))
-    place = f"a {hook_title(template)} of {node.name}"
-    gaps = tuple(StatedGap("hook", f"In {place}, {doubt.message}; {_ADVICE}.") for doubt in rendered.doubts)
+    messages = (f"In a hook of {node.name}, {doubt.message}; {_ADVICE}." for doubt in rendered.doubts)
+    gaps = tuple(StatedGap("hook", message, hook=hook_version(template)) for message in messages)
     return Hook(name, rendered.sql if moves_data(rendered.sql) else None, gaps)
 
 

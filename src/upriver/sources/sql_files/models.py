@@ -16,7 +16,7 @@ from upriver.model.facets import StatedGap
 from upriver.model.graph import Ref
 from upriver.model.names import join_name
 from upriver.sources.dbt.adapters import dialect_of
-from upriver.sources.dbt.hooks import hook_script, moves_data
+from upriver.sources.dbt.hooks import hook_script, hook_version, moves_data
 from upriver.sources.dbt.project import VERSIONED, Project
 from upriver.sources.source import Compiled
 from upriver.sources.sql_files.naming import ALIAS_MACRO, SCHEMA_MACRO, Naming
@@ -90,8 +90,9 @@ def doubt_gaps(rendered: Rendered, file: str | None) -> tuple[StatedGap, ...]:
             f"{message[:1].upper()}{message[1:]}; {_ADVICE}.",
             f"{file}:{line}" if line else file,
             may_read=Ref(None, join_name(table.parts)) if table else None,
+            hook=hook,
         )
-        for line, message, table in rendered.doubts
+        for line, message, table, hook in rendered.doubts
     )
 
 
@@ -262,8 +263,8 @@ class Models:
             script = "\n;\n".join(filter(None, (hook_script(said, when) for said in (model.config, rendered.config))))
             hook = render(script, self._context(self.table(model)))
             if hook.doubts or moves_data(hook.sql):
-                title = dbt_names.hook_title(script + hook.sql)
-                rendered.doubts.append(Doubt(None, f"a {when}-{title} may move data, and was not read"))
+                message = f"a {when}-hook may move data, and was not read"
+                rendered.doubts.append(Doubt(None, message, hook=hook_version(script + hook.sql)))
         return rendered
 
     def _render_alone(self, model: Model) -> Rendered:

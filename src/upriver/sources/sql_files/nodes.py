@@ -10,7 +10,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from upriver.model.dbt_names import hook_title
 from upriver.model.errors import InputError
 from upriver.model.facets import AssetFacts, ForeignKey, Reading, StatedGap
 from upriver.model.graph import Column, Ref
@@ -19,7 +18,7 @@ from upriver.sources.dbt import assets
 from upriver.sources.dbt.assets import as_dict, as_list
 from upriver.sources.dbt.constraints import constrained
 from upriver.sources.dbt.declarations import node_job, python_gap
-from upriver.sources.dbt.hooks import moves_data, rendered_hook
+from upriver.sources.dbt.hooks import hook_version, moves_data, rendered_hook
 from upriver.sources.dbt.project import PROJECT_FILE, Project, merged
 from upriver.sources.dbt.shapes import Node, NodeColumn, shaped
 from upriver.sources.dbt.snapshots import added_columns
@@ -219,9 +218,9 @@ class Nodes:
         for name, template in self._project.hooks.items():
             rendered = rendered_hook(template, lambda text: self._models.render(Model(place, text, None)))
             sql = present(query=rendered.sql, dialect=reading.dialect) if moves_data(rendered.sql) else None
-            title = hook_title(template)
-            rendered.doubts = [doubt._replace(message=f"in a {title}, {doubt.message}") for doubt in rendered.doubts]
-            gaps = tuple(replace(gap, location=reading.location) for gap in doubt_gaps(rendered, None))
+            rendered.doubts = [doubt._replace(message=f"in a hook, {doubt.message}") for doubt in rendered.doubts]
+            version = hook_version(template)
+            gaps = tuple(replace(gap, location=reading.location, hook=version) for gap in doubt_gaps(rendered, None))
             if sql or gaps:
                 node = Node(f"operation.{self._project.name}.{name}")
                 yield from self._job(node, replace(reading, gaps=gaps), [], [], sql=sql)

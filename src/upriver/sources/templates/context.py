@@ -79,6 +79,8 @@ class Doubt(NamedTuple):
     line: int | None
     message: str
     may_read: Table | None = None
+    hook: str | None = None
+    """The version of the dbt hook that it is in."""
 
 
 @dataclass

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from sqlglot import exp
 
+from upriver.model.analysis import Form
 from upriver.model.graph import Ref
 from upriver.sql.query.effects import COMPUTED, COPIED, LOOSE, MOVED, READ, SAME_NAME, chain
 from upriver.sql.text.lexer import Fragment
@@ -28,8 +29,8 @@ class Doubt(NamedTuple):
     message: str
     line: int
     tables: tuple["Table", ...] = ()
-    column: str = ""
-    """The column that it is about. Its message then has COLUMNS where all with the same cause will be named."""
+    columns: tuple[str, ...] = ()
+    """Those that it is about. Its message may have COLUMNS where all with the same cause will be named."""
 
 
 class Table(Struct, eq=False):
@@ -39,6 +40,7 @@ class Table(Struct, eq=False):
     columns: Mapping[str, str] | None = None
     """Its columns' names, in order, keyed as `column` looks them up. None if they are not known."""
     kind: str | None = None
+    form: Form | None = None
     created: bool = False
     dropped: bool = False
     written: bool = False

@@ -273,7 +273,7 @@ class Resolver:
     def doubt_column(
         self, kind: str, message: str, name: str, node: exp.Expr | None, tables: Iterable[Table] = ()
     ) -> None:
-        self.doubts[Doubt(kind, message, self.line_of(node), tuple(tables), name)] = None
+        self.doubts[Doubt(kind, message, self.line_of(node), tuple(tables), (name,))] = None
 
     def doubt_width(self, relation: Relation, count: int, user: str, node: exp.Expr, exactly: bool = False) -> None:
         """Where a star over known schemas gives fewer columns than are taken by position, or `exactly` other."""
@@ -287,7 +287,7 @@ class Resolver:
         for table, column in value.flows:
             if column == STAR:
                 message = f"Cannot tell which columns of {table.ref.name} {use}. Supply its schema."
-                self.doubt("unknown-schema", message, node, (table,))
+                self.doubt_column("unknown-schema", message, STAR, node, (table,))
 
     def skip(self, *nodes: exp.Expr | None) -> None:
         """Accounts for parts of the tree that hold no lineage, or whose lineage was taken in another way."""

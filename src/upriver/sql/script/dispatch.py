@@ -11,7 +11,7 @@ from upriver.sql.parsing import unparsed
 from upriver.sql.query.relations import NOTHING, STAR, Field, Relation
 from upriver.sql.query.resolver import Change, Resolver
 from upriver.sql.script import building, calls, chains, paths, policies, variables
-from upriver.sql.statements import alter, comments, create, dml, rows, transfer
+from upriver.sql.statements import alter, comments, create, dml, rows, tending, transfer
 from upriver.sql.statements.targets import by_position
 from upriver.sql.text.keywords import WITHOUT_LINEAGE
 from upriver.sql.text.lexer import Cursor, Fragment, is_templated
@@ -52,6 +52,8 @@ _HANDLERS: dict[str, Callable[[Resolver, Cursor], None]] = {
 
 
 def dispatch(runner: Runner, r: Resolver) -> None:
+    if runner.session.only_tends is not False:
+        runner.session.only_tends = tending.may_only_tend(Cursor(r.fragment, runner.dialect))
     cursor = Cursor(r.fragment, runner.dialect)
     key, following = cursor.key, cursor.peek().key
     procedural = bool(runner.session.routines_running) or runner.dialect.bare_blocks

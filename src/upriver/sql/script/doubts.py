@@ -10,13 +10,13 @@ _MOST_NAMED = 20
 def folded(doubts: Iterable[Doubt]) -> dict[Doubt, None]:
     """Each is placed at the first of its columns.
 
-    >>> [doubt.message for doubt in folded(Doubt("kind", f"No {COLUMNS}.", 1, (), name) for name in "aba")]
+    >>> [doubt.message for doubt in folded(Doubt("kind", f"No {COLUMNS}.", 1, (), (name,)) for name in "aba")]
     ['No columns a, b.']
     """
     causes: dict[Doubt, list[Doubt]] = {}
     for doubt in doubts:
-        causes.setdefault(doubt._replace(line=0, column="") if doubt.column else doubt, []).append(doubt)
-    return dict.fromkeys(_together(cause, alike) if alike[0].column else cause for cause, alike in causes.items())
+        causes.setdefault(doubt._replace(line=0, columns=()) if COLUMNS in doubt.message else doubt, []).append(doubt)
+    return dict.fromkeys(cause if cause in alike else _together(cause, alike) for cause, alike in causes.items())
 
 
 def _shown(name: str) -> str:
@@ -24,8 +24,9 @@ def _shown(name: str) -> str:
 
 
 def _together(cause: Doubt, alike: list[Doubt]) -> Doubt:
-    names = list(dict.fromkeys(doubt.column for doubt in alike))
+    names = tuple(dict.fromkeys(name for doubt in alike for name in doubt.columns))
     listed = ("column " if len(names) == 1 else "columns ") + ", ".join(map(_shown, names[:_MOST_NAMED]))
     if len(names) > _MOST_NAMED:
         listed += f" and {len(names) - _MOST_NAMED} more"
-    return cause._replace(message=cause.message.replace(COLUMNS, listed), line=min(doubt.line for doubt in alike))
+    message, line = cause.message.replace(COLUMNS, listed), min(doubt.line for doubt in alike)
+    return cause._replace(message=message, line=line, columns=names)

@@ -97,6 +97,8 @@ class _Summary:
             procedures=tuple(session.procedures.items()),
             calls=tuple(session.calls),
             gaps=tuple(sorted(self.gaps, key=lambda gap: gap.line or 0)),
+            forms=tuple({table.ref: table.form for table in catalog.made if table.form and _lasts(table)}.items()),
+            only_tends=bool(session.only_tends) and not (writes or reads or self.gaps or session.calls),
         )
 
     def _dead_ends(self, entries: list[Entry], reads: dict[Input, None], writes: Iterable[Write]) -> None:
@@ -218,7 +220,8 @@ class _Summary:
     def _gap(self, doubt: Doubt, target: Table | None) -> None:
         tables = tuple(dict.fromkeys(table.ref for table in doubt.tables if _lasts(table)))
         self.tables.update(dict.fromkeys((*tables, target.ref) if target else tables))
-        self.gaps[SqlGap(doubt.kind, doubt.message, doubt.line, target.ref if target else None, tables)] = None
+        ref = target.ref if target else None
+        self.gaps[SqlGap(doubt.kind, doubt.message, doubt.line, ref, tables, doubt.columns)] = None
 
     def _definition(self, table: Table) -> Definition | None:
         if not table.defined:

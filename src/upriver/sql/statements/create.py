@@ -4,6 +4,7 @@ import re
 
 from msgspec import Struct, field
 
+from upriver.model.analysis import Form
 from upriver.model.facets import ForeignKey
 from upriver.sql.dialects import words
 from upriver.sql.limits import GapError
@@ -205,7 +206,7 @@ def create(r: Resolver, cursor: Cursor) -> None:
     # Oracle's global temporary tables last: only their rows are temporary.
     lasts = "GLOBAL" in words and r.dialect.name == "oracle"
     table = r.create(name, _KINDS[kind], bool(words & _TEMPORARY) and not lasts)
-    table.scratch = lasts
+    table.scratch, table.form = lasts, _form(kind, words)
     header.layout.apply(table)
     r.session.foreign_keys += [(table, key) for key in header.layout.foreign_keys]
     for column, text in ((None, comment), *header.layout.comments.items()):
@@ -226,6 +227,12 @@ def create(r: Resolver, cursor: Cursor) -> None:
         r.changes.append(Change(parent, "append", rows, partitioning="to_parent" if header.is_partition else None))
         if header.is_partition:  # What is written to a parent lands in its partitions, but never in an heir.
             r.changes.append(Change(table, "append", r.read(parent), partitioning="to_partition"))
+
+
+def _form(kind: str, modifiers: set[str]) -> Form:
+    if _KINDS[kind] == "view":
+        return "materialized view" if "MATERIALIZED" in modifiers else "view"
+    return "dynamic table" if "DYNAMIC" in modifiers else "streaming table" if "STREAMING" in modifiers else "table"
 
 
 def _header(r: Resolver, cursor: Cursor, kind: str) -> _Header:

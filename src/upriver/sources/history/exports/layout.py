@@ -76,6 +76,8 @@ class Layout:
     """Gives the text as it was sent, and says if a part is missing."""
     amend: Callable[[Row, Query, Strip], Query | None] = _as_it_is
     """Adds the vendor's own facts, or leaves the row out. Raises ValueError, with the reason, if it is damaged."""
+    has_text: bool = True
+    """False where a row tells only what a query touched, which may be nothing."""
 
     def columns(self) -> set[str]:
         lists = (getattr(self, each.name) for each in fields(self))

@@ -16,7 +16,7 @@ from upriver.sources.history.exports import bigquery, databricks, generic, mysql
 from upriver.sources.history.exports.cells import Row, text
 from upriver.sources.history.exports.layout import SEQUENCE, Layout, Strip
 from upriver.sources.history.exports.pieces import joined
-from upriver.sources.history.exports.tables import column_names, has_fixed_columns, read_table
+from upriver.sources.history.exports.tables import EMPTY_EXPORT, column_names, has_fixed_columns, read_table
 from upriver.sources.history.ordering import in_order, with_start
 from upriver.sources.history.queries import Origin, Query
 from upriver.sources.history.replay.sessions import replay
@@ -124,11 +124,10 @@ def _queries(
         if found is not None:
             has_told = has_told or isinstance(found, Problem) or any((found.text, found.inputs, found.outputs))
             yield found
-    needs_text = export.layout.origin != snowflake.ACCESS_HISTORY.origin  # There a query may touch nothing.
-    if has_rows and not has_told and export.file.named and needs_text:
+    if has_rows and not has_told and export.file.named and export.layout.has_text:
         notes.append(Problem(export.file.label, None, _NO_STATEMENTS))
     elif not has_told:
-        notes.append(Skipped(export.file.label, "an export without statements"))
+        notes.append(Skipped(export.file.label, EMPTY_EXPORT))
 
 
 def _read(export: Export, strip: Strip, events: Events, options: ReadOptions) -> Iterator[Query | Problem | None]:

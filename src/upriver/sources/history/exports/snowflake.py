@@ -141,4 +141,5 @@ ACCESS_HISTORY = replace(
     fits=lambda names: any(name in names for name in _ACCESS[:3]),
     others=(*QUERY_HISTORY.others, *_ACCESS),
     amend=_amend_with_access,
+    has_text=False,
 )

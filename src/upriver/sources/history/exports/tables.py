@@ -16,6 +16,8 @@ from upriver.sources.json_values import decode
 
 Fits = Callable[[Collection[str]], bool]
 
+EMPTY_EXPORT = "an export without statements"
+
 _OPENS_AS_JSON = re.compile(rb'[\s\[]*\{\s*"')
 _SIGN = re.compile(rb'"[\w ]*(?:query|sql|statement|_objects_|sequence|argument)[\w ]*"\s*:', re.IGNORECASE)
 _SAMPLE = 50

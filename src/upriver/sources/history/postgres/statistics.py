@@ -14,7 +14,7 @@ from upriver.model.times import to_micros
 from upriver.sources.files import InputFile
 from upriver.sources.history.events import Events
 from upriver.sources.history.exports.cells import Row, as_number, as_whole, text
-from upriver.sources.history.exports.tables import read_table
+from upriver.sources.history.exports.tables import EMPTY_EXPORT, read_table
 from upriver.sources.history.queries import Context, Origin, Query
 from upriver.sources.history.replay.statements import Kind, Statement, statements_of
 from upriver.sources.history.replay.writes import Step, Write, script_of
@@ -55,7 +55,7 @@ def read_statistics(file: InputFile, origin: Origin, options: ReadOptions) -> It
     events.is_log, events.has_variables = False, True
     entries: dict[tuple[object, ...], _Entry] = {}
     problems = list(_gather(file, to_micros(options.at or options.now), entries))
-    yield from problems if problems or entries else [Skipped(file.label, "an export without statements")]
+    yield from problems if problems or entries else [Skipped(file.label, EMPTY_EXPORT)]
     fillers = _temp_fillers(entries.values())
     # Before version 17, the query within COPY or CREATE TABLE AS is counted as nested, under the whole text.
     outer = {(e.query.database, fingerprint(e.statement.text)) for e in entries.values() if not e.nested}
