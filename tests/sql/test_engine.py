@@ -430,3 +430,18 @@ def test_a_table_has_the_form_that_the_script_leaves_it_in():
         create table draft (x int); alter table draft rename to c; create temp table d (x int)"""
     forms = {table.name.lower(): form for table, form in analyze(Request(sql, "snowflake")).forms}
     assert forms == {"a": "materialized view", "b": "dynamic table", "c": "table"}
+
+
+@pytest.mark.parametrize(
+    ("dialect", "call", "sums"),
+    [
+        ("sqlite", "total(a)", True),
+        ("duckdb", "mean(a)", True),
+        ("postgres", "total(a)", False),
+        ("tsql", "dbo.count_big(a)", False),
+        ("bigquery", "hll_count.init(a)", True),
+    ],
+)
+def test_a_users_function_is_no_aggregate_for_being_named_like_one(dialect, call, sums):
+    (flow,) = analyze(Request(f"create view v as select {call} as b from t", dialect)).writes[0].inputs[0].flows
+    assert flow.aggregated is sums

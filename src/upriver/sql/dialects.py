@@ -81,6 +81,14 @@ def _prefixed(prefixes: str, names: str) -> frozenset[str]:
     return frozenset(prefix + name for prefix in prefixes.split() for name in names.split())
 
 
+# Users' tables begin with `stl_` too, for St. Louis or for settlement.
+_REDSHIFT_LOGS = _prefixed(
+    "stl_",
+    "aggr alert_event analyze bcast commit_stats connection_log ddltext delete disk_full dist error explain file_scan "
+    "hash insert limit load_ loaderror merge mv_state nestloop parse plan_info project query replacements restarted_ "
+    "return s3 save scan schema_quota sessions sort sshclient stream_segs tr_conflict undone unique unload_log "
+    "usage_control userlog utilitytext vacuum window wlm_",
+)
 _PG_CATALOG = _prefixed(
     "pg_",
     "aggregate aios am amop amproc attrdef attribute auth_members authid available_extension_versions "
@@ -159,7 +167,7 @@ _ALL = (
         system_tables=_PG_CATALOG
         | _prefixed("pg_", "table_def library statistic_indicator")
         | _prefixed("pg_", "attribute_info class_info database_info proc_info user_info"),
-        system_prefixes=("pg_stat_", "pg_statio_", "stl_", "stv_", "svl_", "svv_", "svcs_"),
+        system_prefixes=("pg_stat_", "pg_statio_", "stv_", "svl_", "svv_", "svcs_", *_REDSHIFT_LOGS),
     ),
     Dialect(
         "snowflake",

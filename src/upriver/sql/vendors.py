@@ -41,14 +41,18 @@ _CATALOGS = re.compile(
     r"|lock_status|visibility\w*|(?:database|tablespace|table|indexes|(?:total_)?relation)_size)"
 )
 # Users' own may have these names, in the other dialects.
-_TABLE_FUNCTIONS = {
+_OF_SOME = {
     **dict.fromkeys(words("numbers zeros cluster loop view file url remote"), words("clickhouse")),
     **dict.fromkeys(words("changes appends"), words("bigquery")),
     **dict.fromkeys(words("nodes containers"), words("tsql")),
     "generator": words("snowflake"),
     "each": words("postgres"),
     "sequence": words("trino athena spark databricks"),
-    "stream": words("spark databricks"),
+    **dict.fromkeys(words("stream measure"), words("spark databricks")),
+    **dict.fromkeys(words("product entropy mad sem"), words("duckdb clickhouse")),
+    "total": words("sqlite"),
+    "mean": words("duckdb spark databricks"),
+    "std": words("mysql spark databricks hive clickhouse"),
 }
 _OF_SQL_SERVER = (
     r"(?:add|drop)(?:extendedproperty|(?:srv)?rolemember|user|login|message|linkedsrvlogin|server)|addlinkedserver"
@@ -110,8 +114,8 @@ def is_catalog(function: Name) -> bool:
 
 
 def is_elsewhere(dialect: Dialect, function: str) -> bool:
-    """Whether only other dialects have a table function of this name."""
-    return function in _TABLE_FUNCTIONS and dialect.name not in _TABLE_FUNCTIONS[function]
+    """Whether only other dialects have a table function or an aggregate of this name."""
+    return function in _OF_SOME and dialect.name not in _OF_SOME[function]
 
 
 def is_procedure(dialect: Dialect, name: Name, database: str | None) -> bool:

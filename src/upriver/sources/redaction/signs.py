@@ -35,6 +35,7 @@ _SIGNS = tuple(
         r"lt(?<=salt)",
     )
 )
+_PARAMETERS = (b"sig", b"signature", *(mark + name for mark in (b"?", b"&", b"u0026") for name in (b"key", b"code")))
 _USER_IN_A_URI = re.compile(rb"/\\?/(?:[^\s/:]*:|[\w-]{20,}$)|jdbc:oracle:")
 _LONGEST_USER_INFO = 2000
 
@@ -66,7 +67,7 @@ def _shows_a_sign(text: bytes) -> bool:
     # For a rare byte, visiting each one is quicker still.
     return (
         any(text.endswith(b"authori", 0, at) for at in _places(text, b"z"))
-        or any(text.endswith((b"sig", b"signature"), 0, at) for at in _places(text, b"="))
+        or any(text.endswith(_PARAMETERS, 0, at) for at in _places(text, b"="))
         or any(_USER_IN_A_URI.search(_string_before(text, at)) for at in _places(text, b"@"))
     )
 

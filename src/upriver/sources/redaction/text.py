@@ -14,6 +14,8 @@ _URI_SECRETS = (
     ),
     re.compile(r"""://[^\s/:@'"]++@[^\s/:@'"]++:(?!\d+[?;,])(?P<secret>[^\s'"@/]++)@"""),  # Azure's user@server.
     re.compile(r"https?://(?P<secret>[\w-]{20,}+)@"),  # A token in place of a user, as git hosts take it.
+    # Google's API keys and Azure's function keys. An id or a country under those names is shorter, or in one case.
+    re.compile(r"[?&](?:key|code)=(?=[\w%=-]*?[a-z])(?=[\w%=-]*?[A-Z])(?P<secret>[\w%=-]{30,1000}+)"),
     re.compile(r"jdbc:oracle:\w+:[^\s/@:]+/(?P<secret>[^\s@]{1,1000}+)@", re.IGNORECASE),
 )
 _PARAMETER = re.compile(r"""[?&;:,](?P<name>[\w.-]++)=(?=(?P<secret>\{[^}]{0,1000}\}|[^\s&;'",]{1,4000}))""")

@@ -234,7 +234,10 @@ def _call(walk: Walk, node: exp.Expr, effect: int) -> None:
     arguments = list(node.iter_expressions())
     conditions = functions.conditions(node, arguments) if len(arguments) > 1 else ()
     if type(node) is exp.Anonymous:
-        walk.add(_beyond_arguments(r, node, walk.scope), effect)
+        qualifier = r.dotted(node.parent.this) if type(node.parent) is exp.Dot and node.arg_key == "expression" else []
+        walk.add(_beyond_arguments(r, node, qualifier, walk.scope), effect)
+        if step == SUMMED and not functions.is_sketch(node) and r.is_users(node, qualifier):
+            step = COMPUTED  # To take it for a sum would call its result anonymous.
     for argument in reversed(arguments):
         if type(argument) is exp.Lambda:
             _lambda(walk, argument, effect)
@@ -248,14 +251,12 @@ def _call(walk: Walk, node: exp.Expr, effect: int) -> None:
             walk.pending.append((argument, chain(CONDITIONAL if id(argument) in conditions else step, effect)))
 
 
-def _beyond_arguments(r: Resolver, call: exp.Expr, scope: Scope) -> Value:
+def _beyond_arguments(r: Resolver, call: exp.Expr, qualifier: list[str], scope: Scope) -> Value:
     """What a user's function reads, or the variable that a call stands for."""
     if r.dialect.name == "oracle" and (collection := r.variable(call.name)):
         return collection
     if r.dialect.name == "duckdb" and call.name.lower() == "getvariable" and call.expressions:
         return r.variable(call.expressions[0].name) or NOTHING
-    dot = call.parent
-    qualifier = r.dotted(dot.this) if type(dot) is exp.Dot and call.arg_key == "expression" else []
     own = r.fold(call.this) if isinstance(call.this, exp.Expr) else r.dialect.fold(call.name)
     name = (*qualifier, *(own.split(".") if r.dialect.name == "bigquery" else [own]))
     if vendors.reads_by_name(name):

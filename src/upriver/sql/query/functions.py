@@ -53,10 +53,14 @@ def name_of(node: exp.Expr) -> str:
 
 def step(node: exp.Expr) -> int:
     """How a function's arguments reach its result."""
-    dot = node.parent
-    if type(dot) is exp.Dot and node.arg_key == "expression" and dot.this.name.lower() in _SKETCHES:
+    if is_sketch(node):
         return COMPUTED if node.name.lower().startswith("extract") else SUMMED
     return _step(node.key, name_of(node))
+
+
+def is_sketch(node: exp.Expr) -> bool:
+    dot = node.parent
+    return type(dot) is exp.Dot and node.arg_key == "expression" and dot.this.name.lower() in _SKETCHES
 
 
 @lru_cache(maxsize=4096)

@@ -226,6 +226,18 @@ class Resolver:
             return len(function) == 1 or not self.dialect.is_catalog(function)
         return bool(self.session.overloads(function, ask=False))
 
+    def is_users(self, call: exp.Expr, qualifier: list[str]) -> bool:
+        """Whether its schema or a definition shows a function to be a user's, though it is named like a built-in."""
+        if type(call) is not exp.Anonymous:
+            return False
+        name = (*qualifier, self.dialect.fold(call.name))
+        if not self.may_be_users(name):
+            return False
+        if vendors.is_elsewhere(self.dialect, call.name.lower()):
+            return True
+        is_in_users_schema = bool(qualifier) and not vendors.is_vendors(self.dialect, name)
+        return is_in_users_schema or bool(self.session.overloads(name, ask=True))
+
     def is_undefined(self, function: Name) -> bool:
         """Whether a function is sure to be a user's, and so may read tables, but no one definition of it is known."""
         is_users = function[-1].lower() in self.session.active_functions or vendors.is_users(self.dialect, function)

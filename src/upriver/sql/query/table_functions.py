@@ -49,7 +49,7 @@ _GENERATORS: list[tuple[re.Pattern[str], tuple[str, ...] | None]] = [
         r"(exploding)?generate_?(series|subscripts|date_?array|timestamp_?array)|range|sequence|unnest": None,
         r"regexp_(split_to_table|matches)|string_to_table|jsonb?_(object_keys|path_query)|jsonkeys|skeys|svals": None,
         r"inline(_outer)?|stack|json_tuple|parse_url_tuple|jsonb?_(populate|to)_record(set)?|json_tree|nodes": (STAR,),
-        r"jsontable|xmltable|xmlsequence|openxml|values|generaterandom|aclexplode|st_\w+": (STAR,),
+        r"jsontable|xmltable|xmlsequence|openxml|values|generaterandom|aclexplode|st_[a-z\d]+": (STAR,),
         r"ts_(stat|debug|parse|token_type|rank(_cd)?|headline|rewrite|lexize)": (STAR,),
     }.items()
 ]
@@ -103,7 +103,7 @@ def source(r: Resolver, node: exp.Expr, scope: Scope) -> Source:
     if not isinstance(call, exp.Func):
         return _named_by_value(r, node, call, scope)
     name = "flatten" if type(call) is exp.Explode and r.dialect.name == "snowflake" else functions.name_of(call)
-    if (r.dialect.name, name) != ("tsql", "nodes") and _is_users(r, call, qualifier):
+    if (r.dialect.name, name) != ("tsql", "nodes") and r.is_users(call, qualifier):
         return _users_function(r, node, call, qualifier, scope)
     if _FILE_READER.fullmatch(name) and (files := _files(r, call)):
         return _named(r, node, files)
@@ -148,18 +148,6 @@ def _is_function(r: Resolver, node: exp.Expr) -> bool:
     """In Oracle what `TABLE(…)` holds is a collection, also where a package's function gives it."""
     is_qualified = type(node) is exp.Dot and r.dialect.name != "oracle"
     return isinstance(node.expression if is_qualified else node, exp.Func)
-
-
-def _is_users(r: Resolver, call: exp.Expr, qualifier: list[str]) -> bool:
-    """Whether its schema or a definition shows a function to be a user's, though it may be named like a built-in."""
-    if type(call) is not exp.Anonymous:
-        return False
-    name = (*qualifier, r.dialect.fold(call.name))
-    if not r.may_be_users(name):
-        return False
-    if vendors.is_elsewhere(r.dialect, call.name.lower()):
-        return True
-    return bool(qualifier and not vendors.is_vendors(r.dialect, name)) or bool(r.session.overloads(name, ask=True))
 
 
 def _without_described(r: Resolver, call: exp.Expr, scope: Scope) -> Relation | None:

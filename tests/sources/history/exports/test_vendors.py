@@ -142,6 +142,23 @@ def bigquery(*rows):
     return timed(numbered(rows, "query", "job_id", fixed), "creation_time", "%Y-%m-%d %H:%M:%S.%f UTC")
 
 
+@pytest.mark.parametrize(
+    ("rest", "lacks"),
+    [
+        ("insert d.b select 1", True),
+        ("begin insert d.b select 1; end", True),
+        ("if n > 0 then insert d.b select 1; end if", False),
+        ("select 1", False),
+    ],
+)
+def test_a_bigquery_script_that_lacks_some_of_its_children(rest, lacks):
+    rows = bigquery(
+        {"query": f"declare n int64; insert d.a select 1; {rest}", "statement_type": "SCRIPT"},
+        {"query": "insert d.a select 1", "parent_job_id": "q-0"},
+    )
+    assert ("unread-queries" in History(as_csv(rows)).gaps) == lacks
+
+
 def test_bigquery(form):
     rows = bigquery(
         {"query": "create temp table t as select x from d.a; insert d.o select x from t", "statement_type": "SCRIPT"},

@@ -40,6 +40,10 @@ def cloudnative_pg(entries):
 
 FORMS = {
     "compose": "".join(f"db-1  | {line}\nweb-1  | GET /\n" for line in LINES),
+    "compose, copied from a page": "".join(f"db-1  | {line}\n" for line in LINES).replace("  ", "\xa0 "),
+    "compose, one line copied": "".join(
+        f"db-1  | {line}\n".replace(" ", "\xa0", 99 * ("insert" in line.lower())) for line in LINES
+    ),
     "kubectl": "".join(f"{ISO} {line}\n" for line in LINES),
     "kubectl with a prefix": "".join(f"[pod/db-0/postgres] {line}\n" for line in LINES),
     "journal with the kernel's lines": "".join(

@@ -66,9 +66,10 @@ class _Entry(Struct):
 
 
 def is_wrapped_text(head: bytes) -> bool:
-    if b"LOG:  " not in head:
+    if b"LOG:" not in head:
         return False
-    lines = (_unwrapped(0, text) for text in head.decode(errors="replace").split("\n")[:_SAMPLE] if _LABEL.search(text))
+    texts = head.decode(errors="replace").split("\n")[:_SAMPLE]
+    lines = (line for text in texts if _LABEL.search((line := _unwrapped(0, text)).text))
     # A time alone may be the server's own, unless another follows.
     return any(
         line.process or line.service or (line.time and stderr.DATED.search(_prefix_of(line.text))) for line in lines
@@ -98,7 +99,7 @@ def read_wrapped_json(file: InputFile) -> Iterator[Record | Problem]:
             else:
                 entry = row[3]
                 goes_on = "\n" not in entry.text and len(entry.text.encode()) in _DOCKER_PIECE
-                for text in entry.text.removesuffix("\n").split("\n"):
+                for text in entry.text.replace("\xa0", " ").removesuffix("\n").split("\n"):
                     yield _Line(entry.number, text, entry.stamp, goes_on=goes_on)
 
     yield from stderr.records_in(_texts(lines()), file.label)
@@ -132,6 +133,7 @@ def _lines(file: InputFile) -> Iterator[_Line]:
 
 
 def _unwrapped(number: int, text: str) -> _Line:
+    text = text.replace("\xa0", " ")  # As a console's page gives the spaces that it would otherwise fold.
     found = _WRAPPING.match(text)
     assert found is not None  # It matches the empty string.
     text = text[found.end() :]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from upriver.sources.history.events import Events
 from upriver.sources.history.queries import Query
 from upriver.sources.history.replay.inheritance import key_of
-from upriver.sources.history.replay.statements import Kind, Statement
+from upriver.sources.history.replay.statements import Kind, Statement, sure_to_run
+from upriver.sql.dialects import Dialect
 
 Replayed = tuple[Query, tuple[Statement, ...]]
 
@@ -18,25 +19,40 @@ class _Script:
     missing: list[Statement]
     has_shown: bool = False
 
+    @property
+    def ended(self) -> float:
+        return self.query.time + (self.query.seconds or 0) * 1e6
+
 
 class Scripts:
     """BigQuery's statements name their script. Snowflake's follow it in its session, and are told by their text."""
 
-    def __init__(self, events: Events, statements_of: Callable[[Query], tuple[Statement, ...]], by_id: bool) -> None:
-        self._events, self._statements_of, self._by_id = events, statements_of, by_id
+    def __init__(
+        self, events: Events, statements_of: Callable[[Query], tuple[Statement, ...]], dialect: Dialect
+    ) -> None:
+        self._events, self._statements_of, self._dialect = events, statements_of, dialect
+        self._by_id = dialect.name == "bigquery"
         self.waiting: dict[object, _Script] = {}
 
     def add(self, query: Query) -> Iterator[Replayed]:
         """Like the other methods, it gives the scripts that have to be replayed whole now."""
         key = query.id if self._by_id else key_of(query)
         yield from self._settle(key)
-        statements = (Statement(Kind.CALL, query.text),) if self._by_id else self._statements_of(query)
-        self.waiting[key] = _Script(query, statements, list(statements))
+        if self._by_id:
+            writes = [each for each in sure_to_run(query.text, self._dialect) if each.kind.writes and each.targets]
+            self.waiting[key] = _Script(query, (Statement(Kind.CALL, query.text),), writes)
+        else:
+            statements = self._statements_of(query)
+            self.waiting[key] = _Script(query, statements, list(statements))
 
     def before(self, query: Query) -> Iterator[Replayed]:
         if self._by_id:
-            if query.parent:
-                self.waiting.pop(query.parent, None)
+            if query.parent and (script := self.waiting.get(query.parent)):
+                written = {target[-1:] for statement in self._statements_of(query) for target in statement.targets}
+                script.missing = [each for each in script.missing if each.targets[0][-1:] not in written]
+                script.has_shown = True
+                if query.state != "COMPLETE" or not script.missing:  # A handler may have skipped the rest.
+                    del self.waiting[query.parent]
         elif script := self.waiting.get(key := key_of(query)):
             words = [statement.text.split() for statement in self._statements_of(query)]
             if shown := next((each for each in script.missing if each.text.split() in words), None):
@@ -46,7 +62,7 @@ class Scripts:
                 yield from self._settle(key)
 
     def older_than(self, time: int) -> Iterator[Replayed]:
-        for key in [key for key, script in self.waiting.items() if script.query.time < time]:
+        for key in [key for key, script in self.waiting.items() if script.ended < time]:
             yield from self._settle(key)
 
     def _settle(self, key: object) -> Iterator[Replayed]:
@@ -64,5 +80,4 @@ class Scripts:
 
 def _may_be_within(query: Query, script: _Script) -> bool:
     """The statements of a procedure that it calls come between its own."""
-    seconds = script.query.seconds
-    return script.has_shown and (seconds is None or query.time < script.query.time + seconds * 1e6)
+    return script.has_shown and (script.query.seconds is None or query.time < script.ended)

@@ -60,7 +60,7 @@ class _Sessions:
         self._statements = Memo(partial(statements_of, dialect=server.dialect))
         self._open: dict[object, Session] = {}
         self._holdings: dict[object, Holding] = {}
-        self._scripts = Scripts(self._events, self._statements_of, by_id=server.dialect.name == "bigquery")
+        self._scripts = Scripts(self._events, self._statements_of, server.dialect)
         self._swept = self._time = 0
 
     def run(self, query: Query) -> None:

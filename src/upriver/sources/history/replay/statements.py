@@ -93,7 +93,9 @@ WITHOUT_SCHEMAS = frozenset({"mysql", "hive", "spark", "databricks", "clickhouse
 _DEFINING = words("CREATE ALTER DROP RENAME")
 _TEMPORARY = words("TEMP TEMPORARY VOLATILE")
 _TRANSACTION_MODES = words("; TRANSACTION TRAN WORK ISOLATION READ NAME DEFERRABLE NOT DEFERRED IMMEDIATE") | {""}
-_BLOCKS = words("BEGIN DECLARE IF FOR WHILE LOOP REPEAT CASE")
+_BRANCHES = words("IF FOR WHILE LOOP REPEAT CASE")
+_BLOCKS = _BRANCHES | {"BEGIN", "DECLARE"}
+_TURNS = _BRANCHES | {"RETURN", "RAISE", "EXCEPTION"}
 _JOB_COMMENT = re.compile(r'/\* (\{"[^*]*"\}) \*/')
 _CURSOR = re.compile(r"\bcursor\b", re.IGNORECASE)
 
@@ -109,6 +111,19 @@ def statements_of(text: str, dialect: Dialect) -> tuple[Statement, ...]:
     node, tool = job.get("node_id"), job.get("app") or job.get("application")
     found = [_classify(part, dialect) for part in _split(text, dialect)]
     return tuple(replace(each, node=node, tool=tool, checksum=crc32(each.text.encode())) for each in found)
+
+
+def sure_to_run(script: str, dialect: Dialect) -> Iterator[Statement]:
+    """The statements before its first condition, loop or routine."""
+    cursor = Cursor(Fragment(script, 1), dialect)
+    while not cursor.done:
+        cursor.skip(("BEGIN", ";"))
+        if cursor.key in _TURNS or cursor.peek().key == ":":
+            return
+        statement = _classify(cursor.until(()).text, dialect)
+        if statement.kind is Kind.DEFINE:
+            return
+        yield statement
 
 
 def _split(text: str, dialect: Dialect) -> Iterator[str]:
