@@ -42,4 +42,4 @@ def measure(assets: int, folder: str, store: str) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         given = sys.argv[1:]
-        measure(int(given[0]) if given else 12_000, scratch, given[1] if given[1:] else f"{scratch}/store.db")
+        measure(int(given[0]) if given else 6_000, scratch, given[1] if given[1:] else f"{scratch}/store.db")

@@ -16,7 +16,7 @@ from upriver.questions.descriptions import columns_of, labels_of, summaries
 from upriver.questions.gaps import gaps_on, ordered
 from upriver.questions.health.report import health_of
 from upriver.questions.links import is_opaque, links_of
-from upriver.questions.pii.doubts import cross_unknown_edges
+from upriver.questions.pii.doubts import UnknownEdges
 from upriver.questions.pii.report import stage_of
 from upriver.questions.provenance import nearest_upstream
 from upriver.questions.tags.flow import ANY, POSSIBLE, Held, Spread
@@ -80,7 +80,7 @@ def _add_inflows(view: View, cards: Mapping[int, Card], *, with_types: bool) -> 
 
 def _add_sensitivity(view: View, cards: Mapping[int, Card], classes: Collection[str]) -> None:
     spread = Spread(view, lambda tag: is_sensitive(tag, classes), classes=classes, toward=cards)
-    cross_unknown_edges(spread)
+    UnknownEdges(spread).cross()
     for asset in cards.keys() & spread.held.keys():
         by_tag: dict[str, list[Held]] = defaultdict(list)
         for tags in spread.held[asset].values():

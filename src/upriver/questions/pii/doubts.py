@@ -58,32 +58,40 @@ def _fullest(spread: Spread, asset: int) -> list[Held]:
     return list(found.values())
 
 
-def cross_unknown_edges(spread: Spread) -> list[Gap]:
-    """Any of the target's columns may have the data then. Gives the gaps that say why."""
-    view, examined = spread.view, set[int]()
-    pairs: list[tuple[int, int]] = []
-    blind: list[Link] = []
-    partial: list[Link] = []
-    while True:
-        new = spread.held.keys() - examined
-        examined |= new
-        for link, flows in (pair for asset in new for pair in spread.links[asset]):
-            is_known = flows is not None
-            if link[0].source != link[0].target and (not is_known or left_out(link)):
-                (partial if is_known else blind).append(link)
-                pairs.append((link[0].source, link[0].target))
-        pairs += [pair for pair in doubts_of(view, new) if pair[1] in view.records and pair[1] not in view.temporary]
-        fullest = {source: _fullest(spread, source) for source in {source for source, _ in pairs}}
-        if not spread.add(
-            Held(target, ANY, held.tag, POSSIBLE, held) for source, target in pairs for held in fullest[source]
-        ):
-            break
+class UnknownEdges:
+    """Any of the target's columns may have the data, behind an edge whose columns are not all known."""
 
-    def crossed(links: list[Link]) -> list[Link]:
-        return [
-            link
-            for link in links
-            if any(not spread.stop_at(link[0].target, ANY, held.tag.lower()) for held in fullest[link[0].source])
-        ]
+    def __init__(self, spread: Spread) -> None:
+        self._spread = spread
+        self._examined: set[int] = set()
+        self._pairs: list[tuple[int, int]] = []
+        self._blind: list[Link] = []
+        self._partial: list[Link] = []
 
-    return [*opaque(view, crossed(blind)), *untraced(view, crossed(partial))]
+    def _examine(self, assets: set[int]) -> None:
+        view = self._spread.view
+        self._examined |= assets
+        for link, flows in (pair for asset in assets for pair in self._spread.links[asset]):
+            if link[0].source != link[0].target and (flows is None or left_out(link)):
+                (self._blind if flows is None else self._partial).append(link)
+                self._pairs.append((link[0].source, link[0].target))
+        doubted = doubts_of(view, assets)
+        self._pairs += [pair for pair in doubted if pair[1] in view.records and pair[1] not in view.temporary]
+
+    def cross(self) -> None:
+        spread = self._spread
+        while True:
+            self._examine(spread.held.keys() - self._examined)
+            fullest = {source: _fullest(spread, source) for source in {source for source, _ in self._pairs}}
+            offers = ((target, held) for source, target in self._pairs for held in fullest[source])
+            if not spread.add(Held(target, ANY, held.tag, POSSIBLE, held) for target, held in offers):
+                return
+
+    def _is_crossed(self, link: Link) -> bool:
+        tags = (held.tag.lower() for held in _fullest(self._spread, link[0].source))
+        return any(not self._spread.stop_at(link[0].target, ANY, tag) for tag in tags)
+
+    def gaps(self) -> list[Gap]:
+        view = self._spread.view
+        blind, partial = (list(filter(self._is_crossed, links)) for links in (self._blind, self._partial))
+        return [*opaque(view, blind), *untraced(view, partial)]

@@ -41,7 +41,8 @@ class OldCopies:
         self._spread, self._view = spread, spread.view
         self._ended: dict[int, list[_Way]] = {}
         """Out of each of today's holders, the edges of runs that have ended."""
-        self._offered: dict[int, Collection[tuple[str, str, int]]] = {}
+        self._offered = 0
+        """How much of the spread's news has been tried on those."""
         self._ways: dict[int, list[_Way]] = {}
         self._clearings: dict[int, list[tuple[Span, Seen]]] = {}
         self._followed: set[tuple[_Stay, str, str, int]] = set()
@@ -87,9 +88,8 @@ class OldCopies:
         ]
         self._ended |= {asset: [] for asset in new} | self._by_source(ended, current)
         given = []
-        for asset, ways in self._ended.items():
-            offered = self._unoffered(asset) if ways else []
-            for hop, flows, _ in (way for way in ways if offered and way.hop.target not in view.temporary):
+        for asset, offered in self._unoffered().items():
+            for hop, flows, _ in (way for way in self._ended[asset] if way.hop.target not in view.temporary):
                 if helds := list(filter(self._is_news, spread.across([hop], flows, offered))):
                     given.append((hop, helds))
         self._load_clearings(hop.target for hop, _ in given)
@@ -98,11 +98,14 @@ class OldCopies:
             stays[_Stay(hop.target, hop.span.since, min(hop.span.until, self._lost(hop, view.time)))] += helds
         return stays
 
-    def _unoffered(self, asset: int) -> list[Held]:
-        """Its tags that have come, or taken a fuller form, since it was last asked."""
-        now = {(c, tag, held.form): held for c, tags in self._spread.held[asset].items() for tag, held in tags.items()}
-        before, self._offered[asset] = self._offered.get(asset, ()), now.keys()
-        return [held for key, held in now.items() if key not in before]
+    def _unoffered(self) -> dict[int, list[Held]]:
+        """By asset with an ended edge, its tags that have come, or taken a fuller form, since it was last asked."""
+        news, found = self._spread.news, defaultdict(list)
+        for held in news[self._offered :]:
+            if self._ended[held.asset]:
+                found[held.asset].append(held)
+        self._offered = len(news)
+        return found
 
     def _is_news(self, held: Held) -> bool:
         column, tag = held.column.lower(), held.tag.lower()

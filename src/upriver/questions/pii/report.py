@@ -15,7 +15,7 @@ from upriver.questions.access import visible_to
 from upriver.questions.descriptions import properties_of, summaries
 from upriver.questions.gaps import gaps_on, ordered, some, unplaced
 from upriver.questions.lookup import close_matches, find_asset
-from upriver.questions.pii.doubts import add_sources, cross_unknown_edges
+from upriver.questions.pii.doubts import UnknownEdges, add_sources
 from upriver.questions.pii.old_copies import OldCopies
 from upriver.questions.pii.policies import judge
 from upriver.questions.pii.untagged import looking_personal
@@ -120,10 +120,11 @@ def pii(
     spread = Spread(view, wanted, classes=[*classes, *named])
     _check_tags(spread, named)
     sources = add_sources(spread)
-    gaps = cross_unknown_edges(spread)
-    old_copies = OldCopies(spread)
+    unknown_edges, old_copies = UnknownEdges(spread), OldCopies(spread)
+    unknown_edges.cross()
     while old_copies.add():
-        gaps = cross_unknown_edges(spread)
+        unknown_edges.cross()
+    gaps = unknown_edges.gaps()
     walked = spread.view
     listed = [asset for asset in spread.held if only in (None, asset) and not walked.is_dropped(asset)]
     answer = SensitiveData(as_of=view.as_of, asset=None if only is None else view.records[only].ref)

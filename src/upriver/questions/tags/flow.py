@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import chain
 from typing import get_args
 
 from msgspec import Struct
@@ -41,12 +42,17 @@ class Held(Struct, gc=False):
 
 Holdings = dict[str, dict[str, Held]]
 """By column and by tag, both in lower case."""
-_Carrier = tuple[str, Link, Flow]
+_Carriers = dict[str, list[tuple[Link, Flow]]]
+"""The column edges by which values flow out of one asset, by their source in lower case."""
 
 
-def _carriers(link: Link, known: Iterable[Flow]) -> list[_Carrier]:
-    """The column edges by which values flow, each after its source in lower case."""
-    return [(flow.source.lower(), link, flow) for flow in known if flow.type == "DIRECT"]
+def _carriers(links: Iterable[tuple[Link, Sequence[Flow] | None]]) -> _Carriers:
+    found: _Carriers = defaultdict(list)
+    for link, known in links:
+        for flow in known or ():
+            if flow.type == "DIRECT":
+                found[flow.source.lower()].append((link, flow))
+    return found
 
 
 def _tagged(view: View, wanted: Callable[[str], bool]) -> dict[int, OwnTags]:
@@ -73,6 +79,8 @@ class Spread:
     ) -> None:
         self.view = HoldingView(view)
         self.held: dict[int, Holdings] = {}
+        self.news: list[Held] = []
+        """Each that told of a new place or of a fuller form, in the order in which they were found."""
         self.links: dict[int, list[tuple[Link, Sequence[Flow] | None]]] = {}
         """Out of each asset in `held`, with their column edges if those are known."""
         self.fed: set[tuple[int, str, str]] = set()
@@ -80,7 +88,7 @@ class Spread:
         self.stopped: dict[tuple[int, str, str], DatedEdit] = {}
         """Likewise for those that reached a column where a person has ended them."""
         self._hops: dict[int, list[Hop]] | None = None
-        self._carriers: dict[int, list[_Carrier]] = {}
+        self._carriers: dict[int, _Carriers] = {}
         self._columns: dict[int, ColumnList] = {}
         if toward is None:
             self.own = _tagged(view, wanted)
@@ -134,8 +142,9 @@ class Spread:
         """Follows them to the end. Gives whether any was news."""
         frontier = first = self._admitted(seeds)
         while frontier:
+            self.news += frontier
             self._load({held.asset for held in frontier} - self.links.keys())
-            frontier = self._admitted(self._carried_on(frontier))
+            frontier = self._admitted(self._carry(frontier, self._carriers))
         return bool(first)
 
     def _admitted(self, offers: Iterable[Held]) -> list[Held]:
@@ -168,43 +177,32 @@ class Spread:
         self.links |= {asset: [] for asset in assets}
         for link, known in zip(links, flows_under(self.view, links), strict=True):
             self.links[link[0].source].append((link, known))
-        for asset in assets:
-            self._carriers[asset] = [each for link, known in self.links[asset] for each in _carriers(link, known or ())]
-
-    def _carried_on(self, frontier: Iterable[Held]) -> Iterator[Held]:
-        news: dict[int, dict[str, list[Held]]] = defaultdict(dict)
-        for held in frontier:
-            news[held.asset].setdefault(held.column.lower(), []).append(held)
-        for asset, columns in news.items():
-            yield from self._carry(columns, self._carriers[asset])
+        self._carriers |= {asset: _carriers(self.links[asset]) for asset in assets}
 
     def across(self, link: Link, known: Sequence[Flow] | None, helds: Iterable[Held]) -> list[Held]:
         """What one edge, which need not be current, makes of some of its source's tags by the `known` column edges."""
         if known is None:
             return [Held(link[0].target, ANY, held.tag, max(held.form, POSSIBLE), held) for held in helds]
-        columns = defaultdict(list)
-        for held in helds:
-            columns[held.column.lower()].append(held)
-        return list(self._carry(columns, _carriers(link, known)))
+        return list(self._carry(helds, {link[0].source: _carriers([(link, known)])}))
 
-    def _carry(self, columns: Mapping[str, list[Held]], carriers: Iterable[_Carrier]) -> Iterator[Held]:
-        unplaced = columns.get(ANY, [])
-        for source, link, flow in carriers:
-            if source == ANY:
-                offered = [held for some in columns.values() for held in some]
-            elif source in columns:
-                offered = columns[source] + unplaced
+    def _carry(self, helds: Iterable[Held], by_asset: Mapping[int, _Carriers]) -> Iterator[Held]:
+        for held in helds:
+            carriers = by_asset[held.asset]
+            if held.column == ANY:
+                ways: Iterable[tuple[Link, Flow]] = chain.from_iterable(carriers.values())
+            elif ANY in carriers:
+                ways = (*carriers.get(held.column.lower(), ()), *carriers[ANY])
             else:
-                offered = unplaced
-            for held in offered:
+                ways = carriers.get(held.column.lower(), ())
+            for link, flow in ways:
                 target, column, form = link[0].target, flow.target or ANY, held.form
                 if flow.aggregated and self._sums(link, flow):
                     form = AGGREGATED
-                elif held.column == ANY != source:
+                elif held.column == ANY != flow.source:
                     form = max(form, POSSIBLE)
                 elif flow.hashed:
                     form = max(form, HASHED)
-                if column == ANY == source:
+                if column == ANY == flow.source:
                     column = self._starred(target, held.column)
                 yield Held(target, column, held.tag, form, held)
 
