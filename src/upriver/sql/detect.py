@@ -62,6 +62,10 @@ _SIGNS = {
         \bcross join unnest\b  \bwith \( ?format ?=  \bapprox_distinct\(  \bdate_parse\(
     """,
 }
+# What a dialect never has. Only one that refuses much of the standard needs them.
+_AGAINST = {
+    "bigquery": re.compile(r"\bunion\s++(?:select\b|\()|\bdouble\s++precision\b|\bsimilar\s++to\b|\w\s!?~\*?\s", re.I)
+}
 _FIRST_WORD = re.compile(r"\A\\b([a-z_]+)(?![?*+{])")
 
 
@@ -100,4 +104,15 @@ def dialects_by_company(scripts: Sequence[str]) -> list[str | None]:
     leaders = [[name for name, score in each.items() if score == max(each.values())] for each in scores]
     votes = Counter(names[0] for names in leaders if len(names) == 1)
     usual = next((name for name, count in votes.items() if count >= _MAJORITY * votes.total()), None)
-    return [usual if usual in names[1:] else None for names in leaders]
+    return [
+        usual if usual in names[1:] and not _rules_out(sql, usual) else None
+        for sql, names in zip(scripts, leaders, strict=True)
+    ]
+
+
+def _rules_out(sql: str, dialect: str) -> bool:
+    """
+    >>> _rules_out("select 1 union select 2", "bigquery"), _rules_out("select 1 -- union select 2", "bigquery")
+    (True, False)
+    """
+    return dialect in _AGAINST and _AGAINST[dialect].search(_NOISE.sub("''", sql[:_SAMPLE])) is not None
