@@ -74,7 +74,7 @@ def python():
 
 def kind_of(schema):
     if "$ref" in schema:
-        return schema["$ref"].rpartition("/")[2]
+        return schema["$ref"].rpartition("/")[2].strip("_")
     if "allOf" in schema:  # An answer, and what paging adds to it.
         return kind_of(schema["allOf"][0])
     if options := schema.get("anyOf") or schema.get("oneOf"):
@@ -100,7 +100,8 @@ def shapes(label, used, known):
     """Those of the known shapes that can be reached from what is used."""
     waiting, seen = [used], set()
     while waiting:
-        names = {kind_of(part) for part in parts_of(waiting.pop()) if isinstance(part, dict) and "$ref" in part}
+        parts = (part for part in parts_of(waiting.pop()) if isinstance(part, dict))
+        names = {part["$ref"].rpartition("/")[2] for part in parts if "$ref" in part}
         for name in (names & known.keys()) - seen:
             seen.add(name)
             waiting.append(known[name])

@@ -36,7 +36,7 @@ def test_a_backup_and_its_restore_hold_every_row(up, location, new_location):
     up.prune("2026-03-20")
     up.create_token("ci", ["ingest"])
     answer = up.backup("copy.db")
-    assert (answer.target, answer.size, answer.gaps) == ("copy.db", Path("copy.db").stat().st_size, [])
+    assert (answer.target, answer.bytes, answer.gaps) == ("copy.db", Path("copy.db").stat().st_size, [])
     assert stat.S_IMODE(Path("copy.db").stat().st_mode) == 0o600
     assert [path.name for path in Path().glob("*") if "copy" in path.name or "backup" in path.name] == ["copy.db"]
     original = rows(location)

@@ -76,7 +76,7 @@ def test_only_the_same_transformation_is_a_repetition(up):
     assert [list(map(short, same.outputs)) for same in up.unused().repeated] == [["one", "two"]]
 
 
-def test_costly_views_and_subqueries_are_worth_materialising(up):
+def test_costly_views_and_subqueries_are_worth_materializing(up):
     views = (
         "create view s.heavy as select k, sum(x) as x from s.a group by k; create view s.thin as select k from s.heavy"
     )
@@ -84,7 +84,7 @@ def test_costly_views_and_subqueries_are_worth_materialising(up):
     shared = "(select k, count(*) as n from s.b group by k) q"
     queries = ["select k from s.thin", f"select n from {shared}", f"select max(n) from {shared}"]
     read_log(up, *((day(n), "bob", query) for n in range(2, 12) for query in queries), seconds=7)
-    found = [(item.asset and short(item.asset), item.sql, item.cost.seconds) for item in up.unused().materialise]
+    found = [(item.asset and short(item.asset), item.sql, item.cost.seconds) for item in up.unused().materialize]
     assert found == [(None, shared[1:-3], 140), ("heavy", None, 70)]
 
 

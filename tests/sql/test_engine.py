@@ -401,7 +401,7 @@ def test_a_name_that_dynamic_sql_quotes_stays_whole(dialect, sql):
     ("dialect", "sql", "tends"),
     [
         ("postgres", "begin; vacuum t; create unique index i on t (a); grant select on t to bi; commit", True),
-        ("postgres", "create table if not exists t (a int); alter table t add column location text", True),
+        ("postgres", "create table if not exists t (a int); alter table t add column b text", True),
         ("postgres", "alter table u rename to t", True),
         ("hive", "analyze table t partition (day = '2026-03-01') compute statistics", True),
         ("mysql", "alter table t partition by hash (a)", True),
@@ -415,7 +415,7 @@ def test_a_name_that_dynamic_sql_quotes_stays_whole(dialect, sql):
         ("snowflake", "alter table t swap with u", False),
         ("snowflake", "alter external table t refresh", False),
         ("hive", "alter table t recover partitions", False),
-        ("hive", "alter table t set location 's3://lake/t'", False),
+        ("hive", "alter table t set location ?", False),
         ("clickhouse", "alter table t delete where a = 1", False),
     ],
 )

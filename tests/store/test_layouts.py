@@ -6,7 +6,7 @@ A list may only grow at its end. A failure here would misread stores that exist,
 from pathlib import Path
 from typing import get_args
 
-from upriver.model import analysis, cards, facets, records
+from upriver.model import analysis, cards, claims, facets, records
 from upriver.model.claims import Claim, encode_claim
 from upriver.model.graph import Ref, RunState
 from upriver.model.journal import JOURNAL_FACETS
@@ -15,11 +15,16 @@ from upriver.model.keys import key, key_of_bytes, leaf_key, name_key, word_key
 RECORD = Path(__file__).with_name("layouts.txt")
 
 
+def structs_among(kinds):
+    return [kind for kind in kinds if "__struct_config__" in dir(kind) and kind.__module__.startswith("upriver")]
+
+
 def layouts():
-    kinds = [kind for module in (analysis, cards, facets, records) for kind in vars(module).values()]
-    structs = [kind for kind in kinds if "__struct_config__" in dir(kind) and kind.__module__.startswith("upriver")]
+    kinds = [kind for module in (analysis, cards, records) for kind in vars(module).values()]
+    by_place = [kind for kind in structs_among(kinds) if kind.__struct_config__.array_like]
+    logged = structs_among([*vars(facets).values(), *vars(claims).values(), *JOURNAL_FACETS.values()])
     return {
-        **{kind.__name__: kind.__struct_fields__ for kind in structs if kind.__struct_config__.array_like},
+        **{kind.__name__: kind.__struct_encode_fields__ for kind in (*by_place, *logged)},
         **{facet: [kind.__name__] for facet, kind in JOURNAL_FACETS.items()},
         **{kind.__name__: [f"{each.name}={each.value}" for each in kind] for kind in (records.Outcome, cards.Field)},
         "NoteKind": get_args(records.NoteKind),

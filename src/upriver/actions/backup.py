@@ -113,7 +113,7 @@ def backup(store: Store, path: str, *, force: bool, progress: Progress | None) -
                 with target.writing():
                     answer = _copy(store, target, progress)
             _check_target(store, path, file, force)
-            answer.size = draft.stat().st_size
+            answer.bytes = draft.stat().st_size
             _publish(draft, file, path, force)
             Witness(file, path).forget()  # That of a store which it has replaced.
     except OSError as error:
@@ -158,5 +158,5 @@ def restore(location: str, path: str, *, progress: Progress | None) -> Copied:
                 )
             answer = _copy(source, target, progress)
             target.refresh_statistics()
-            answer.size = target.size()
+            answer.bytes = target.size()
     return answer

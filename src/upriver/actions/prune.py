@@ -147,7 +147,7 @@ def prune(store: Store, older_than: str | datetime | timedelta, *, dry_run: bool
         catch_up(store, progress and partial(progress, "Deriving lineage"))
     with nullcontext() if dry_run else store.pruning():
         with store.reading():
-            answer.size_before = store.size()
+            answer.bytes_before = store.size()
         run = _Prune(store, answer, progress)
         run.remove_reports()
         run.remove_runs()
@@ -156,5 +156,5 @@ def prune(store: Store, older_than: str | datetime | timedelta, *, dry_run: bool
                 progress("Freeing space", 0, None)
             _sweep(store)
         with store.reading():
-            answer.size_after = store.size()
+            answer.bytes_after = store.size()
     return answer

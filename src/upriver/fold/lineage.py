@@ -1,6 +1,5 @@
 """Which inputs feed which outputs in one run or declaration, and through which columns."""
 
-import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -64,6 +63,7 @@ class Output:
     joins: tuple[tuple[int, str, int, str], ...] = ()
     form: Form | None = None
     tends: bool = False
+    alters: bool = False
 
     def feed(self, source: int, flows: Iterable[Flow] | None = None) -> None:
         known = self.sources.get(source)
@@ -107,12 +107,10 @@ class _Builder:
         for side in (side for side in account.outputs if side.edit is None):  # An edit keeps no asset alive.
             self._add_stated_output(side)
         for ref in account.drops - account.made:
-            self.outputs[self._asset(ref)] = Output("drops", names={account.names[ref]})
+            self.outputs[self._asset(ref)] = drop = Output("drops", names={account.names[ref]})
             unqualified = self._claim.evidence == "observed" and len(split_name(ref.name)) == 1
-            self.outputs[self._asset(ref)].guessed = unqualified and self._only_if("exists", ref)
-            self.outputs[self._asset(ref)].conditional = ref in map(
-                account.places.get, self._analysis.conditional_drops
-            )
+            drop.guessed = unqualified and ref in map(account.places.get, self._analysis.dropped_if_there)
+            drop.conditional = ref in map(account.places.get, self._analysis.conditional_drops)
         renamed = {self._asset(old) for old, _ in account.renames}
         inputs = {self._asset(side.ref) for side in account.inputs if side.lifecycle != "DROP"} - renamed
         read = {self._table(source.table) for source in self._analysis.reads}
@@ -152,10 +150,13 @@ class _Builder:
         for table, form in self._analysis.forms:
             if table in places and (output := self.outputs.get(self._table(table))):
                 output.form = form
-        reshapes = bool(claim.outputs) and all(side.lifecycle in ("RENAME", "ALTER") for side in claim.outputs)
-        if self._analysis.only_tends if claim.sql else reshapes:
-            for output in self.outputs.values():
-                output.tends = output.effect == "writes" and not output.sources
+        if claim.sql:
+            alters = self._analysis.only_tends and bool(self._analysis.renames)
+        else:
+            alters = bool(claim.outputs) and all(side.lifecycle in ("RENAME", "ALTER") for side in claim.outputs)
+        for output in self.outputs.values():
+            if output.effect == "writes" and not output.sources:
+                output.tends, output.alters = self._analysis.only_tends and not alters, alters
 
     def _add_joins(self) -> None:
         places = self._account.places
@@ -214,11 +215,6 @@ class _Builder:
             placed.append(replace(flow, line=start.line_of(flow.line), file=start.file) if flow.line else flow)
         return placed
 
-    def _only_if(self, condition: str, ref: Ref) -> bool:
-        """Whether the SQL names a table after IF EXISTS or the like, and so may have done nothing to it."""
-        name = re.escape(split_name(ref.name)[-1])
-        return bool(re.search(rf"\bif\s+{condition}\s+\S*?(?<!\w){name}(?!\w)", self._claim.sql or "", re.IGNORECASE))
-
     def _clears(self, write: Write) -> bool:
         ref = self._account.places[write.target]
         if self._claim.evidence != "observed" or ref.name.endswith("*"):  # One shard is not the whole.
@@ -226,7 +222,7 @@ class _Builder:
         if write.conditional:
             return False
         if write.operation == "create":
-            return not self._only_if(r"not\s+exists", ref)
+            return write.target not in self._analysis.made_if_absent
         return write.operation == "overwrite" or (write.operation == "delete" and not write.inputs)
 
     def _add_stated_output(self, side: Side) -> None:

@@ -120,6 +120,7 @@ class _LaneSpans:
             joins=output.joins,
             form=output.form,
             tends=output.tends,
+            alters=output.alters,
         )
 
     def _unparsed(self, since: int, until: int) -> Iterator[tuple[int, int]]:

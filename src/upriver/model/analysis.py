@@ -154,5 +154,8 @@ class Analysis(Struct, frozen=True):
     """(table, column or None, text), as the script leaves them. An empty text removes an earlier comment."""
     forms: tuple[tuple[Ref, Form], ...] = ()
     """Of the tables that the script creates."""
+    made_if_absent: tuple[Ref, ...] = ()
+    dropped_if_there: tuple[Ref, ...] = ()
+    """Like those before, they are named after IF [NOT] EXISTS, so the statement may have done nothing."""
     only_tends: bool = False
     """Every statement only looks after a table, as one that analyses, indexes or alters it does."""

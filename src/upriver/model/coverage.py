@@ -151,4 +151,4 @@ class Unused(Answer, kw_only=True):
     columns: list[UnusedColumns]
     jobs: list[DeadEnd]
     repeated: list[Repetition]
-    materialise: list[WorthStoring]
+    materialize: list[WorthStoring]

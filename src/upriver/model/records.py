@@ -240,7 +240,14 @@ class Span(Struct, frozen=True, array_like=True, gc=False):
     form: Form | None = None
     """Where its SQL creates the target."""
     tends: bool = False
-    """It lists the target as an output, and only renames, alters, indexes or analyses it."""
+    """It lists the target as an output, and its SQL only alters, indexes or analyses tables."""
+    alters: bool = False
+    """It only renames tables, or alters them with no SQL to show how. That may bring rows, as a swap does."""
+
+    @property
+    def loads(self) -> bool:
+        """Whether running its job again is a way to give the target rows."""
+        return self.effect == "writes" and not (self.tends or self.alters)
 
     @property
     def only_partitions(self) -> bool:

@@ -25,8 +25,8 @@ class Pruned(Answer, kw_only=True):
     """Those that stay because they are not old."""
     removed_bytes: int = 0
     """The stored size of the bodies and of the runs' detail."""
-    size_before: int = 0
-    size_after: int = 0
+    bytes_before: int = 0
+    bytes_after: int = 0
     """Bytes on disk. PostgreSQL keeps most of the space, for new rows."""
 
 
@@ -38,5 +38,5 @@ class Copied(Answer, kw_only=True):
     events: int = 0
     """Pruned ones too."""
     rows: int = 0
-    size: int = 0
-    """The target's bytes on disk."""
+    bytes: int = 0
+    """The target's, on disk."""

@@ -219,9 +219,9 @@ def write_unused(page: Page, answer: Unused) -> None:
     )
     _section(
         page,
-        "Worth materialising",
-        answer.materialise,
-        "materialise",
+        "Worth materializing",
+        answer.materialize,
+        "materialize",
         lambda item: [
             (item.asset.name if item.asset else shortened(item.sql or "", 150), "bold"),
             (item.reason, "dim"),

@@ -30,15 +30,15 @@ def write_pruned(page: Page, answer: Pruned, older_than: str) -> None:
     old = (f"{answer.kept[reason]:,} {words}" for reason, words in _REASONS.items() if answer.kept.get(reason))
     page.field("kept", f"{answer.recent:,} newer", *old)
     if answer.events:
-        sizes = f"the store went from {size(answer.size_before)} to {size(answer.size_after)}"
-        if answer.dry_run or answer.size_after >= answer.size_before:
-            sizes = f"the store takes {size(answer.size_after)}" + ", and reuses the room" * (not answer.dry_run)
+        sizes = f"the store went from {size(answer.bytes_before)} to {size(answer.bytes_after)}"
+        if answer.dry_run or answer.bytes_after >= answer.bytes_before:
+            sizes = f"the store takes {size(answer.bytes_after)}" + ", and reuses the room" * (not answer.dry_run)
         page.field("space", f"{size(answer.removed_bytes)} of detail", sizes)
     page.gaps(answer.gaps)
     page.commands("Next:", [("prune", "--older-than", older_than)] if answer.dry_run and answer.events else [])
 
 
 def write_copied(page: Page, answer: Copied, done: str) -> None:
-    page.line((f"{done} {counted(answer.events, 'event')} to {answer.target}", "bold"), size(answer.size))
+    page.line((f"{done} {counted(answer.events, 'event')} to {answer.target}", "bold"), size(answer.bytes))
     page.field("from", answer.source, page.as_of(answer))
     page.gaps(answer.gaps)

@@ -84,10 +84,11 @@ def _prefixed(prefixes: str, names: str) -> frozenset[str]:
 # Users' tables begin with `stl_` too, for St. Louis or for settlement.
 _REDSHIFT_LOGS = _prefixed(
     "stl_",
-    "aggr alert_event analyze bcast commit_stats connection_log ddltext delete disk_full dist error explain file_scan "
-    "hash insert limit load_ loaderror merge mv_state nestloop parse plan_info project query replacements restarted_ "
-    "return s3 save scan schema_quota sessions sort sshclient stream_segs tr_conflict undone unique unload_log "
-    "usage_control userlog utilitytext vacuum window wlm_",
+    "aggr alert_event_log analyze analyze_compression bcast commit_stats connection_log ddltext delete disk_full_diag "
+    "dist error explain file_scan hash hashjoin insert limit load_commits load_errors loaderror_detail merge mergejoin "
+    "mv_state nestloop parse plan_info project query query_metrics querytext replacements restarted_sessions return "
+    "s3client s3client_error s3query save scan schema_quota_violations sessions sort sshclient_error stream_segs "
+    "tr_conflict undone unique unload_log usage_control userlog utilitytext vacuum window",
 )
 _PG_CATALOG = _prefixed(
     "pg_",
@@ -165,9 +166,10 @@ _ALL = (
         structs=True,
         pseudocolumns=words("sysdate user current_user_id found sqlerrm sqlstate $path $size"),
         system_tables=_PG_CATALOG
+        | _REDSHIFT_LOGS
         | _prefixed("pg_", "table_def library statistic_indicator")
         | _prefixed("pg_", "attribute_info class_info database_info proc_info user_info"),
-        system_prefixes=("pg_stat_", "pg_statio_", "stv_", "svl_", "svv_", "svcs_", *_REDSHIFT_LOGS),
+        system_prefixes=("pg_stat_", "pg_statio_", "stv_", "svl_", "svv_", "svcs_", "stl_wlm_"),
     ),
     Dialect(
         "snowflake",

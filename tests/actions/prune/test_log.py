@@ -60,7 +60,7 @@ def test_it_keeps_the_first_the_changes_the_unfinished_and_the_last(up):
     assert numbers(up.runs("b")) == [1, 9, 10, 16, 25, 26, 27, 28, 29, 30]
     assert (done.runs, done.events, done.recent) == (19, 38, 3)
     assert done.kept == {"changes": 3, "latest": 4, "unfinished": 1}
-    unsized = dict.fromkeys(["as_of", "dry_run", "size_after"])
+    unsized = dict.fromkeys(["as_of", "dry_run", "bytes_after"])
     assert planned.to_dict() | unsized == done.to_dict() | unsized
     assert b"run-05" not in b"".join(up.export())
 
@@ -107,7 +107,7 @@ def test_the_file_shrinks():
             *(e for n in range(1, 31) for job in "jklm" for e in load(n, job=job, x={"y": noise(f"{n}{job}", 9000)})),
         )
         answer = up.prune(LATER)
-    assert Path("store.db").stat().st_size == answer.size_after < answer.size_before - 300_000
+    assert Path("store.db").stat().st_size == answer.bytes_after < answer.bytes_before - 300_000
 
 
 def test_a_pruned_event_does_not_stay_as_the_base_of_others_or_return_from_a_servers_cache(up, location):

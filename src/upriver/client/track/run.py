@@ -110,14 +110,14 @@ class TrackedRun:
         use.add(ref, Shape(shape.columns, None if count == -1 else count))  # A driver's -1 means unknown.
 
     @_harmless
-    def read(self, dataset: Dataset, data: Any = None, *, rows: int | None = None, partition: object = None) -> None:
+    def read(self, asset: Dataset, data: Any = None, *, rows: int | None = None, partition: object = None) -> None:
         """The job reads a table or a file. `data` is the dataframe that it got, or the names of its columns."""
-        self._describe(self._state(ref := dataset_named(dataset), False), ref, data, rows, partition)
+        self._describe(self._state(ref := dataset_named(asset), False), ref, data, rows, partition)
 
     @_harmless
     def write(
         self,
-        dataset: Dataset,
+        asset: Dataset,
         data: Any = None,
         *,
         rows: int | None = None,
@@ -126,7 +126,7 @@ class TrackedRun:
         inputs: Iterable[Dataset] | None = None,
     ) -> None:
         """The job writes a table or a file. `columns` gives columns' sources, and `inputs` all that feeds it."""
-        use = self._state(ref := dataset_named(dataset), True)
+        use = self._state(ref := dataset_named(asset), True)
         self._describe(use, ref, data, rows, partition)
         if inputs is not None:
             use.inputs = list(dict.fromkeys([*(use.inputs or ()), *_texts(inputs, "`inputs`")]))

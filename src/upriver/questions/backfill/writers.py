@@ -272,7 +272,7 @@ def writers_of(view: RecentView, assets: Collection[int], reached: Iterable[Hop]
     bare = [
         span
         for span in view.spans_into(assets)
-        if span.effect == "writes" and not span.tends and all(feed.source in view.temporary for feed in span.feeds)
+        if span.loads and all(feed.source in view.temporary for feed in span.feeds)
     ]
     by_asset: dict[int, list[Hop]] = defaultdict(list)
     for hop in hops.values():

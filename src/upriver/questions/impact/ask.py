@@ -66,11 +66,7 @@ def impact_of_job(view: View, text: str, settings: ImpactSettings) -> Impact:
     outputs = recent.lasting({span.target for span in spans if span.effect in ("writes", "describes")})
     seeds = []
     for asset in sorted(outputs):
-        writers = [
-            tie
-            for tie in writers_of(recent, asset)
-            if any(hop.span.effect == "writes" and not hop.span.tends for hop in tie.hops)
-        ]
+        writers = [tie for tie in writers_of(recent, asset) if any(hop.span.loads for hop in tie.hops)]
         is_shared = any(all(hop.span.job not in names for hop in tie.hops) for tie in writers)
         seeds.append(Seed(asset, "values" if is_shared else "orphan"))
     owners = tuple(dict.fromkeys(owner for span in spans for owner in span.owners))

@@ -69,7 +69,7 @@ def _edit(terrain: Terrain, tie: Tie, seed: Seed, shapes: Shapes) -> tuple[str, 
     if tried:
         faults = (_fault(r, w, seed) for r in tried for w in r.writes(r.before) if not w.partitioning)
         return next(((fault, True) for fault in faults if fault), None)
-    if not any(tie.claims()) and all(hop.span.tends for hop in tie.hops):
+    if not any(tie.claims()) and all(hop.span.alters for hop in tie.hops):
         return None  # It renamed or altered the table once.
     if terrain.ahead and terrain.ahead.view.store is tie.view.store:
         return None  # Between two times of one store, the change has been made, and most likely by this job.

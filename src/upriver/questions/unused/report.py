@@ -118,6 +118,6 @@ def unused(view: View, days: int) -> Unused:
         columns=sorted(_columns(activity, stored), key=lambda columns: columns.verdict != "unread"),
         jobs=_dead_ends(activity, kinds),
         repeated=sorted(repetitions(activity), key=lambda repetition: _dearest(repetition.cost)),
-        materialise=sorted(worth_storing(activity), key=lambda item: (_dearest(item.cost), -item.cost.executions)),
+        materialize=sorted(worth_storing(activity), key=lambda item: (_dearest(item.cost), -item.cost.executions)),
         gaps=gaps,
     )

@@ -14,13 +14,14 @@ _URI_SECRETS = (
     ),
     re.compile(r"""://[^\s/:@'"]++@[^\s/:@'"]++:(?!\d+[?;,])(?P<secret>[^\s'"@/]++)@"""),  # Azure's user@server.
     re.compile(r"https?://(?P<secret>[\w-]{20,}+)@"),  # A token in place of a user, as git hosts take it.
-    # Google's API keys and Azure's function keys. An id or a country under those names is shorter, or in one case.
-    re.compile(r"[?&](?:key|code)=(?=[\w%=-]*?[a-z])(?=[\w%=-]*?[A-Z])(?P<secret>[\w%=-]{30,1000}+)"),
+    # Google's API keys and Azure's function keys, by their shapes. Other values there may tell two datasets apart.
+    re.compile(r"[?&]key=(?P<secret>AIza[\w-]{35})"),
+    re.compile(r"[?&]code=(?P<secret>(?:[\w+/-]|%2[BbFf]){54}(?:==|%3[Dd]%3[Dd]))"),
     re.compile(r"jdbc:oracle:\w+:[^\s/@:]+/(?P<secret>[^\s@]{1,1000}+)@", re.IGNORECASE),
 )
 _PARAMETER = re.compile(r"""[?&;:,](?P<name>[\w.-]++)=(?=(?P<secret>\{[^}]{0,1000}\}|[^\s&;'",]{1,4000}))""")
 _SIGNATURE = re.compile(r"(?:^|-)sig(?:nature)?$", re.IGNORECASE)
-_SIGNED = re.compile(r"[?&](?:[\w-]{1,20}-)?sig(?:nature)?=", re.IGNORECASE)
+_SIGNED = re.compile(r"[?&](?:(?:[\w-]{1,20}-)?sig(?:nature)?|key|code)=", re.IGNORECASE)
 _PHRASES = (
     re.compile(r"authorization\W{1,4}(?:bearer|basic|token) (?P<secret>[\w.~+/=-]+)", re.IGNORECASE),
     re.compile(r"PRIVATE KEY-----\s*+(?P<secret>[\w\s+/=\\]{16,}+)-----END"),

@@ -54,7 +54,7 @@ _GENERATORS: list[tuple[re.Pattern[str], tuple[str, ...] | None]] = [
     }.items()
 ]
 _FILE_READER = re.compile(
-    r"read_?(csv|parquet|json|ndjson|text|blob|xlsx|avro|files)\w*|(parquet|delta|iceberg)_scan|cloud_files|st_read"
+    r"read_?(csv|parquet|json|ndjson|text|blob|xlsx|avro|files)\w*|(parquet|delta|iceberg)_scan|cloud_files|st_read(osm|shp|_meta)?"
     r"|openrowset|gcs|(s3|url|file|hdfs|deltalake|iceberg)(cluster)?"
 )
 # PostgreSQL's own functions that give one value, that are often put in FROM, and that the parser does not know.

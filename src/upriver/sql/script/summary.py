@@ -98,6 +98,8 @@ class _Summary:
             calls=tuple(session.calls),
             gaps=tuple(sorted(self.gaps, key=lambda gap: gap.line or 0)),
             forms=tuple({table.ref: table.form for table in catalog.made if table.form and _lasts(table)}.items()),
+            made_if_absent=tuple(dict.fromkeys(table.ref for table in session.made_if_absent if _lasts(table))),
+            dropped_if_there=tuple(ref for ref in dict.fromkeys(session.dropped_if_there) if ref in catalog.drops),
             only_tends=bool(session.only_tends) and not (writes or reads or self.gaps or session.calls),
         )
 

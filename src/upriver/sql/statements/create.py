@@ -207,6 +207,7 @@ def create(r: Resolver, cursor: Cursor) -> None:
     lasts = "GLOBAL" in words and r.dialect.name == "oracle"
     table = r.create(name, _KINDS[kind], bool(words & _TEMPORARY) and not lasts)
     table.scratch, table.form = lasts, _form(kind, words)
+    r.session.made_if_absent += [table] * ("IF" in words)
     header.layout.apply(table)
     r.session.foreign_keys += [(table, key) for key in header.layout.foreign_keys]
     for column, text in ((None, comment), *header.layout.comments.items()):

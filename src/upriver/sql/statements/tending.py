@@ -7,7 +7,7 @@ from upriver.sql.text.routines import object_kind
 _VERBS = words(
     "ANALYZE ANALYSE VACUUM OPTIMIZE REINDEX CLUSTER GRANT REVOKE COMMENT BEGIN START COMMIT END LOCK SET RESET USE"
 )
-_BRINGING_ROWS = words("PARTITION PARTITIONS SUBPARTITION ATTACH REFRESH")
+_BRINGING_ROWS = words("PARTITION PARTITIONS SUBPARTITION ATTACH REFRESH LOCATION")
 
 
 def may_only_tend(cursor: Cursor) -> bool:
@@ -15,9 +15,8 @@ def may_only_tend(cursor: Cursor) -> bool:
     verb = cursor.key
     if verb not in ("CREATE", "ALTER", "DROP"):
         return not verb or verb in _VERBS or (verb, cursor.peek().key) == ("UPDATE", "STATISTICS")
-    spares = (cursor.peek(2).key, cursor.peek(3).key) == ("IF", "NOT")
-    kind, _ = object_kind(cursor)
+    kind, modifiers = object_kind(cursor)
     if (verb, kind) == ("ALTER", "TABLE"):
         cursor.until(_BRINGING_ROWS)
         return cursor.key not in _BRINGING_ROWS or cursor.peek().key == "BY"
-    return kind in ("INDEX", "STATISTICS") or (kind == "TABLE" and spares)
+    return kind in ("INDEX", "STATISTICS") or ((verb, kind) == ("CREATE", "TABLE") and "IF" in modifiers)

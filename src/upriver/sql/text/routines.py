@@ -31,7 +31,7 @@ _BODY_WORDS = words(
 
 
 def object_kind(cursor: Cursor) -> tuple[str, set[str]]:
-    """Passes CREATE, ALTER or DROP and the kind of object. Returns that kind, and the words before it."""
+    """Passes CREATE, ALTER or DROP and the kind of object. Returns that kind, and the words around it."""
     words: set[str] = set()
     cursor.advance()
     for _ in range(24):
@@ -41,7 +41,8 @@ def object_kind(cursor: Cursor) -> tuple[str, set[str]]:
         if key == "TABLE" and cursor.key == "FUNCTION" and cursor.peek().key not in ("(", "AS"):
             continue
         if key in ROUTINES or key in _OTHER_OBJECTS:
-            _ = cursor.accept("IF", "NOT", "EXISTS") or cursor.accept("IF", "EXISTS")
+            if cursor.accept("IF", "NOT", "EXISTS") or cursor.accept("IF", "EXISTS"):
+                words.add("IF")
             return key, words
         words.add(key)
     return "", words

@@ -149,6 +149,10 @@ def bigquery(*rows):
         ("begin insert d.b select 1; end", True),
         ("if n > 0 then insert d.b select 1; end if", False),
         ("select 1", False),
+        ("insert other.a select 1", True),
+        ("insert d.a select 2", True),
+        ("create temp function f() as (1); insert d.b select f()", True),
+        ("create procedure d.p() begin select 1; insert d.b select 1; end", False),
     ],
 )
 def test_a_bigquery_script_that_lacks_some_of_its_children(rest, lacks):

@@ -110,3 +110,8 @@ def test_syslog_without_a_year_says_what_to_set():
 def test_a_log_in_another_wrapping_is_told_so():
     [(_, message)] = History(jsonlog({"properties": {"message": line}} for line in LINES)).problems
     assert "lines of a PostgreSQL log" in message
+
+
+def test_a_no_break_space_in_a_name_is_kept():
+    line = '2026-03-01 02:00:00 UTC [5] LOG:  statement: insert into "a\xa0b" select x from c'
+    assert History(f"db-1  | {line}\n").writes == [("COMPLETE", 'insert into "a\xa0b" select x from c')]

@@ -28,6 +28,7 @@ _WRAPPING = re.compile(
     r"(?:(?:\[[A-Za-z][\w-]*\] )?\[\d+(?:-(?P<piece>\d+))?\](?: |$))?)?)?"  # Heroku adds the database's colour.
 )
 _LABEL = re.compile(rf"(?:{stderr.LABEL}):  ")
+_BEFORE_SQL = re.compile(rf"{_LABEL.pattern}(?:[\w .<>/]*+: +)*+")
 _ADDITION = re.compile(rf"{stderr.ADDITION}:  ")
 _JSON_SIGN = re.compile(rb'"(?:textPayload|log)"\s*:\s*"[^"\n]{0,300}?LOG:  ')
 _INDENTS = ("\t", " " * 8)
@@ -99,8 +100,8 @@ def read_wrapped_json(file: InputFile) -> Iterator[Record | Problem]:
             else:
                 entry = row[3]
                 goes_on = "\n" not in entry.text and len(entry.text.encode()) in _DOCKER_PIECE
-                for text in entry.text.replace("\xa0", " ").removesuffix("\n").split("\n"):
-                    yield _Line(entry.number, text, entry.stamp, goes_on=goes_on)
+                for text in entry.text.removesuffix("\n").split("\n"):
+                    yield _Line(entry.number, _with_plain_spaces(text), entry.stamp, goes_on=goes_on)
 
     yield from stderr.records_in(_texts(lines()), file.label)
     yield from problems
@@ -132,8 +133,17 @@ def _lines(file: InputFile) -> Iterator[_Line]:
             yield _unwrapped(number + 1, rest)._replace(is_whole=rest.endswith(";"))
 
 
+def _with_plain_spaces(text: str) -> str:
+    """No-break spaces before the SQL show that a line was copied from a page. Those only within it may be a name's."""
+    if (first := text.find("\xa0")) < 0:
+        return text
+    plain = text.replace("\xa0", " ")
+    head = _BEFORE_SQL.search(plain) or _WRAPPING.match(plain)
+    return plain if head and first < head.end() else text
+
+
 def _unwrapped(number: int, text: str) -> _Line:
-    text = text.replace("\xa0", " ")  # As a console's page gives the spaces that it would otherwise fold.
+    text = _with_plain_spaces(text)
     found = _WRAPPING.match(text)
     assert found is not None  # It matches the empty string.
     text = text[found.end() :]

@@ -48,8 +48,9 @@ class Scripts:
     def before(self, query: Query) -> Iterator[Replayed]:
         if self._by_id:
             if query.parent and (script := self.waiting.get(query.parent)):
-                written = {target[-1:] for statement in self._statements_of(query) for target in statement.targets}
-                script.missing = [each for each in script.missing if each.targets[0][-1:] not in written]
+                done = {(statement.kind, statement.targets) for statement in self._statements_of(query)}
+                if shown := next((each for each in script.missing if (each.kind, each.targets) in done), None):
+                    script.missing.remove(shown)
                 script.has_shown = True
                 if query.state != "COMPLETE" or not script.missing:  # A handler may have skipped the rest.
                     del self.waiting[query.parent]

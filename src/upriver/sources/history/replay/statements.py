@@ -114,14 +114,14 @@ def statements_of(text: str, dialect: Dialect) -> tuple[Statement, ...]:
 
 
 def sure_to_run(script: str, dialect: Dialect) -> Iterator[Statement]:
-    """The statements before its first condition, loop or routine."""
+    """The statements before its first condition, loop or procedure."""
     cursor = Cursor(Fragment(script, 1), dialect)
     while not cursor.done:
         cursor.skip(("BEGIN", ";"))
         if cursor.key in _TURNS or cursor.peek().key == ":":
             return
         statement = _classify(cursor.until(()).text, dialect)
-        if statement.kind is Kind.DEFINE:
+        if statement.kind is Kind.DEFINE and _holds_statements(statement.text, dialect):
             return
         yield statement
 
