@@ -445,3 +445,11 @@ def test_a_table_has_the_form_that_the_script_leaves_it_in():
 def test_a_users_function_is_no_aggregate_for_being_named_like_one(dialect, call, sums):
     (flow,) = analyze(Request(f"create view v as select {call} as b from t", dialect)).writes[0].inputs[0].flows
     assert flow.aggregated is sums
+
+
+def test_if_exists_is_noted_for_the_name_that_follows_it():
+    sql = """
+        select 1 from Old; drop table if exists old, older; drop table gone; create table if not exists kept (a int);
+        create table if not exists draft as select 1; drop table t; alter table draft rename to t"""
+    analysis = analyze(Request(sql, "tsql"))
+    assert (analysis.made_if_absent, analysis.dropped_if_there) == ((ref("kept"),), (ref("Old"), ref("older")))

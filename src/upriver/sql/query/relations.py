@@ -43,6 +43,8 @@ class Table(Struct, eq=False):
     form: Form | None = None
     created: bool = False
     dropped: bool = False
+    guarded: bool = False
+    """The statement that made it under this name, or that dropped it, has IF [NOT] EXISTS."""
     written: bool = False
     scratch: bool = False
     """Its definition lasts, but its rows end with the session."""

@@ -154,7 +154,7 @@ class Catalog:
         """Whether what is put in a temp table or a variable now is sure to run after all that filled it."""
         return holder.content is not None and holder.content.branch[: len(self.branch)] == self.branch
 
-    def drop(self, name: Name, only_temp: bool = False) -> None:
+    def drop(self, name: Name, only_temp: bool = False, guarded: bool = False) -> None:
         if only_temp and not self.temp(name):
             return
         table = self.table(name)
@@ -162,7 +162,7 @@ class Catalog:
             if self.replaces(table):
                 self.temps = {key: temp for key, temp in self.temps.items() if temp is not table}
         elif not table.external and self._born.get(table, self.branch)[: len(self.branch)] == self.branch:
-            table.dropped = True
+            table.dropped, table.guarded = True, guarded
             self.dropped_in_branch += [table] if self.branch else []
             del self.live[self._key(table.ref)]
 
@@ -241,7 +241,7 @@ class Catalog:
                 table.ref = Ref(None, join_name((schema, *parts)))
 
     def _move(self, table: Table, ref: Ref) -> None:
-        table.ref = ref
+        table.ref, table.guarded = ref, False
         self.live[self._key(ref)] = table
 
     def _new(self, ref: Ref) -> Table:

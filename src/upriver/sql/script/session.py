@@ -93,8 +93,6 @@ class Session:
         """Each column's spelling and comment, by its name in lower case. None is the table itself."""
         self.procedures: dict[Ref, str] = {}
         self.calls: dict[Ref, None] = {}
-        self.made_if_absent: list[Table] = []
-        self.dropped_if_there: list[Ref] = []
         self.only_tends: bool | None = None
         """Whether every statement so far may only look after a table. None before the first."""
         self._truncations: dict[Table, Entry] = {}

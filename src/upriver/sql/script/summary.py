@@ -98,8 +98,10 @@ class _Summary:
             calls=tuple(session.calls),
             gaps=tuple(sorted(self.gaps, key=lambda gap: gap.line or 0)),
             forms=tuple({table.ref: table.form for table in catalog.made if table.form and _lasts(table)}.items()),
-            made_if_absent=tuple(dict.fromkeys(table.ref for table in session.made_if_absent if _lasts(table))),
-            dropped_if_there=tuple(ref for ref in dict.fromkeys(session.dropped_if_there) if ref in catalog.drops),
+            made_if_absent=tuple(table.ref for table in catalog.made if table.guarded and _lasts(table)),
+            dropped_if_there=tuple(
+                table.ref for table in catalog.found if table.guarded and table.ref in catalog.drops
+            ),
             only_tends=bool(session.only_tends) and not (writes or reads or self.gaps or session.calls),
         )
 

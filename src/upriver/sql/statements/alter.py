@@ -28,8 +28,7 @@ def drop(r: Resolver, cursor: Cursor) -> None:
     kind, modifiers = object_kind(cursor)
     if kind in ("TABLE", "VIEW"):
         for name in _names(cursor):
-            r.session.dropped_if_there += [r.session.catalog.ref(name)] * ("IF" in modifiers)
-            r.session.catalog.drop(name, only_temp=not modifiers.isdisjoint(("TEMP", "TEMPORARY")))
+            r.session.catalog.drop(name, not modifiers.isdisjoint(("TEMP", "TEMPORARY")), "IF" in modifiers)
     elif kind in schemas.KINDS and cursor.key != "LINK":
         schemas.drop(r, kind, _names(cursor), cursor.key)
 

@@ -206,8 +206,7 @@ def create(r: Resolver, cursor: Cursor) -> None:
     # Oracle's global temporary tables last: only their rows are temporary.
     lasts = "GLOBAL" in words and r.dialect.name == "oracle"
     table = r.create(name, _KINDS[kind], bool(words & _TEMPORARY) and not lasts)
-    table.scratch, table.form = lasts, _form(kind, words)
-    r.session.made_if_absent += [table] * ("IF" in words)
+    table.scratch, table.form, table.guarded = lasts, _form(kind, words), "IF" in words
     header.layout.apply(table)
     r.session.foreign_keys += [(table, key) for key in header.layout.foreign_keys]
     for column, text in ((None, comment), *header.layout.comments.items()):
