@@ -6,11 +6,13 @@ import re
 import shlex
 import signal
 import sys
+import time
 import uuid
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import psycopg
 import pytest
 from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import (
@@ -119,6 +121,17 @@ def test_a_consumer_that_is_killed_mid_stream_loses_nothing(kafka, topic, locati
     assert_same_as_the_file(location)
 
 
+def frozen_between_writes(consumer, url):
+    """Stops it, unless that leaves it with the turn to write, for which all others would wait."""
+    consumer.process.send_signal(signal.SIGSTOP)
+    time.sleep(0.5)
+    with psycopg.connect(url) as db:
+        turns = db.execute("select 1 from pg_locks where locktype = 'advisory' and objid = 1").fetchall()
+    if turns:
+        consumer.process.send_signal(signal.SIGCONT)
+    return not turns
+
+
 def test_two_consumers_share_one_postgresql_and_one_outlives_the_other(kafka, topic, warehouse):
     flags = topic, "--brokers", kafka.address
 
@@ -131,7 +144,7 @@ def test_two_consumers_share_one_postgresql_and_one_outlives_the_other(kafka, to
             total = emit(kafka, topic, range(30))
             first.until(lambda: committed() == total)
             assert owned(first) == owned(second) == [2]
-            second.process.send_signal(signal.SIGSTOP)  # It hangs, and wakes after the group has given it up.
+            first.until(lambda: frozen_between_writes(second, warehouse))  # It wakes after the group has given it up.
             total += emit(kafka, topic, range(30, 60))
             first.until(lambda: committed() == total)
             second.process.send_signal(signal.SIGCONT)
