@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.events import data, day, edges, gap_kinds, ran, send, timeless, write
+from tests.events import DB, data, day, edges, gap_kinds, ran, send, timeless, write
 from upriver import StoreError, Workspace
+from upriver.model.exchange import Post
+from upriver.service import Service
 from upriver.store import migrations
 from upriver.store.store import Store
 
@@ -182,6 +184,22 @@ def test_a_question_finishes_what_a_killed_ingest_left_unless_another_is_at_it(u
     with closing(Store(location)) as other, other.deriving():
         assert gap_kinds(up.graph()) == ["pending"]
     assert (edges(up.graph()), up.graph().gaps) == ({"a>b"}, [])
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [("", "a>b"), ('[aliases]\n"{0}::dw.core.b" = "{0}::dw.core.c"', "a>c"), ("[fold]\nkeep = ['b']", "a>b")],
+    ids=["plain", "aliases", "fold"],
+)
+def test_a_question_finishes_what_a_new_store_took_before_anything_was_derived(location, settings, expected):
+    write("upriver.toml", settings.format(DB))
+    with Service(location) as server:
+        server.prepare()
+        [receipt] = server.take([Post(json.dumps(ran("j", ["a"], ["b"], day(1))).encode(), False, None, False)])
+        assert (receipt.received, receipt.failed) == (1, [])
+    with Workspace(location) as up:
+        graph = up.graph()
+    assert (edges(graph), graph.gaps) == ({expected}, [])
 
 
 @pytest.mark.parametrize("limit", ["_FEW_STEPS", "_FEW_SECONDS"])

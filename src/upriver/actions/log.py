@@ -7,7 +7,6 @@ from functools import partial
 from upriver.actions.edits import log_settings
 from upriver.actions.ingest import add_gaps
 from upriver.fold import rebuild as fold
-from upriver.fold.settle import Settler
 from upriver.model.answers import Report
 from upriver.model.errors import StoreError
 from upriver.model.facets import GraphSettings
@@ -70,8 +69,9 @@ def finish_leftovers(store: Store) -> None:
         if time.monotonic() > deadline:
             raise TimeoutError
 
-    with suppress(StoreError, TimeoutError), store.deriving(wait=False), store.suspecting_damage():
+    with suppress(StoreError, TimeoutError):
         with store.reading():
-            if store.work.count() > _FEW_STEPS or not _has_same_rules(store):
-                return
-        Settler(store).settle(stop_in_time)
+            # Other rules would have everything derived again. A store that was never derived has none yet.
+            is_little = store.work.count() <= _FEW_STEPS and (_has_same_rules(store) or store.meta("engine") is None)
+        if is_little:
+            fold.catch_up(store, stop_in_time, wait=False)

@@ -12,8 +12,9 @@ from upriver.store.work import Stage
 _BATCH_EVENTS, _BATCH_BYTES = 1000, 8 << 20
 
 
-def catch_up(store: Store, progress: Progress | None = None) -> None:
-    with store.deriving(), store.suspecting_damage():
+def catch_up(store: Store, progress: Progress | None = None, *, wait: bool = True) -> None:
+    """Without `wait`, it is a `StoreError` if another process is deriving."""
+    with store.deriving(wait=wait), store.suspecting_damage():
         with store.writing():
             old, new = store.applied_settings(), store.log.settings()
             # Names are folded as events are recorded, so new rules for that need the events again.

@@ -64,7 +64,7 @@ class Loading(Base):
             with self._turn:
                 with (store := self._store(create=True)).reading():
                     is_new = store.meta("engine") is None
-                if is_new:  # A question derives only in a store that has its rules.
+                if is_new:  # It takes on the aliases and fold rules of upriver.toml.
                     self._ingest([], False, None)
                 return record(store, read_in_memory(events, self._options(None, None, None, None)), force=False)[0]
 
