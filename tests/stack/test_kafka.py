@@ -12,7 +12,6 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import psycopg
 import pytest
 from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import (
@@ -36,7 +35,10 @@ from tests.serving import until
 from tests.stack.installs import maven_class_path
 from tests.stack.kafka_broker import KAFKA, PASSWORD, STORE_PASSWORD, running_kafka
 from tests.stack.processes import environment, run
-from upriver import Workspace
+from upriver import StoreError, Workspace
+from upriver.consumer.connection import Connection
+from upriver.consumer.properties import read_properties
+from upriver.server.logs import Log
 from upriver.store.store import Store
 
 JAVA_CLIENT = "io.openlineage:openlineage-java:1.53.0"
@@ -121,17 +123,6 @@ def test_a_consumer_that_is_killed_mid_stream_loses_nothing(kafka, topic, locati
     assert_same_as_the_file(location)
 
 
-def frozen_between_writes(consumer, url):
-    """Stops it, unless that leaves it with the turn to write, for which all others would wait."""
-    consumer.process.send_signal(signal.SIGSTOP)
-    time.sleep(0.5)
-    with psycopg.connect(url) as db:
-        turns = db.execute("select 1 from pg_locks where locktype = 'advisory' and objid = 1").fetchall()
-    if turns:
-        consumer.process.send_signal(signal.SIGCONT)
-    return not turns
-
-
 def test_two_consumers_share_one_postgresql_and_one_outlives_the_other(kafka, topic, warehouse):
     flags = topic, "--brokers", kafka.address
 
@@ -144,7 +135,7 @@ def test_two_consumers_share_one_postgresql_and_one_outlives_the_other(kafka, to
             total = emit(kafka, topic, range(30))
             first.until(lambda: committed() == total)
             assert owned(first) == owned(second) == [2]
-            first.until(lambda: frozen_between_writes(second, warehouse))  # It wakes after the group has given it up.
+            second.process.send_signal(signal.SIGSTOP)  # It wakes after the group has given it up.
             total += emit(kafka, topic, range(30, 60))
             first.until(lambda: committed() == total)
             second.process.send_signal(signal.SIGCONT)
@@ -267,18 +258,28 @@ def test_a_broker_that_is_not_trusted_or_not_spoken_to_in_tls_is_explained(kafka
     assert "security.protocol" in refusal(topic, "--brokers", kafka.addresses["SSL"])
 
 
-def test_a_missing_topic_and_missing_rights_are_named(kafka, topic):
-    def deny(kind, name):
-        rule = (ResourcePatternType.LITERAL, "User:reader", "*", AclOperation.ALL, AclPermissionType.DENY)
-        for done in kafka.admin.create_acls([AclBinding(kind, name, *rule)]).values():
-            done.result()
+def deny(kafka, kind, name):
+    rule = (ResourcePatternType.LITERAL, "User:reader", "*", AclOperation.ALL, AclPermissionType.DENY)
+    for done in kafka.admin.create_acls([AclBinding(kind, name, *rule)]).values():
+        done.result()
 
+
+def test_a_group_that_is_refused_before_the_topics_are_known_is_named(kafka, topic):
+    deny(kafka, ResourceType.GROUP, "early")
+    properties = read_properties(logging_in(kafka)[1], {}, group="early")
+    with closing(Connection(properties, Log("error"))) as connection:
+        time.sleep(3)  # The client asks for the group's coordinator by itself, and tells of a refusal only once.
+        with pytest.raises(StoreError, match="and on the group early"):
+            connection.partitions_of([topic])
+
+
+def test_a_missing_topic_and_missing_rights_are_named(kafka, topic):
     assert "has no topic linage" in refusal(topic, "linage", "--brokers", kafka.address, status=2)
-    deny(ResourceType.GROUP, "closed")
+    deny(kafka, ResourceType.GROUP, "closed")
     assert "needs Read on the topics, and on the group closed" in refusal(
         topic, *logging_in(kafka), "--group", "closed"
     )
-    deny(ResourceType.TOPIC, topic)
+    deny(kafka, ResourceType.TOPIC, topic)
     assert f"refuses the topic {topic}" in refusal(topic, *logging_in(kafka))
 
 

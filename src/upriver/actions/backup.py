@@ -150,7 +150,7 @@ def restore(location: str, path: str, *, progress: Progress | None) -> Copied:
     with _open_backup(path) as source, closing(Store(location, create=True)) as target:
         if _is_part_of(target, _file(path)):
             raise UsageError(f"{path} is the store itself. Name an empty store with --store.")
-        with target.writing():
+        with target.writing(is_long=True):
             if not target.is_empty():
                 raise UsageError(
                     f"The store at {target.label} is not empty, and a restore replaces nothing. "

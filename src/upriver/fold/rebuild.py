@@ -46,7 +46,7 @@ def rebuild(store: Store, reading: Progress | None = None, settling: Progress | 
 
 def replay(store: Store, reading: Progress | None, settling: Progress | None) -> int:
     """Call it while holding `store.deriving()`."""
-    with store.writing():
+    with store.writing(is_long=True):
         store.clear_derived()
         store.apply_settings(store.log.settings())
         store.set_meta("engine", ENGINE_VERSION)

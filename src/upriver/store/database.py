@@ -44,8 +44,11 @@ class Database(Protocol):
     def reading(self) -> AbstractContextManager[None]:
         """One consistent snapshot, which no writer waits for. Inside another transaction it is that one."""
 
-    def writing(self) -> AbstractContextManager[None]:
-        """One durable transaction. Writers take turns. Inside another it is that one."""
+    def writing(self, *, is_long: bool = False) -> AbstractContextManager[None]:
+        """One durable transaction. Writers take turns. Inside another it is that one.
+
+        Unless it `is_long`, a turn that has stood still for a minute may be ended by a writer that waits for it.
+        """
 
     def deriving(self, *, wait: bool = True) -> AbstractContextManager[None]:
         """The sole right to change the derived graph, which ends with the process. It holds up no reader or writer.

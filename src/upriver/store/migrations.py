@@ -154,7 +154,7 @@ def migrate(db: Database, *, create: bool, upgrade: bool) -> None:
         raise StoreError(f"There is no store at {db.label}. Make one with `upriver ingest PATH`.")
     if found and not upgrade:
         raise _older(db, found)
-    with db.writing():
+    with db.writing(is_long=True):
         for step in MIGRATIONS[_format(db) :]:  # Another process may have got here first.
             step(db)
         db.execute("UPDATE meta SET value = ? WHERE name = 'format'", str(len(MIGRATIONS)))

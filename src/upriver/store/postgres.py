@@ -2,9 +2,9 @@
 
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from upriver.model.errors import StoreError
@@ -16,7 +16,8 @@ except ImportError as error:
     raise StoreError("A PostgreSQL store needs the `postgres` extra: install upriver[postgres].") from error
 
 _LOCKS = 0x75707276  # Advisory locks are shared by all users of a database; this number sets ours apart.
-_WRITING, _DERIVING, _PRUNING = 1, 2, 3
+_WRITING, _DERIVING, _PRUNING, _LONG_TURN = 1, 2, 3, 4
+_HUNG_SECONDS = 60.0
 _STREAMED_ROWS = 500
 _PASSWORD = re.compile(r"(://[^:/@]*:)(.*)(?=@)|([?&]password=)([^&]*)")
 _TYPES = {"INTEGER": "BIGINT", "BLOB": "BYTEA", "WITHOUT ROWID": ""}
@@ -30,6 +31,12 @@ _DEFAULTS |= {"keepalives_idle": "10", "keepalives_interval": "5", "keepalives_c
 
 _OLDER_SNAPSHOTS = """SELECT 1 FROM pg_stat_activity WHERE coalesce(datname, current_database()) = current_database()
     AND age(backend_xmin) >= age(?::text::xid) AND backend_type IS DISTINCT FROM 'autovacuum worker'"""
+# Before version 17, none of PostgreSQL's own limits ends a session that has stopped in the middle of a COPY.
+_END_HUNG_WRITER = f"""SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = session_user AND wait_event_type = 'Client'
+    AND state_change < now() - make_interval(secs => ?) AND pid IN (
+        SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted AND classid = {_LOCKS}
+        GROUP BY pid HAVING bool_or(objid = {_WRITING}) AND NOT bool_or(objid = {_LONG_TURN}))"""
 _FILES = "SELECT pg_relation_filenode(tablename::text::regclass) FROM pg_tables WHERE schemaname = 'upriver'"
 
 
@@ -117,11 +124,25 @@ class Postgres:
         return [column.name for column in self._run(f"SELECT * FROM {table} LIMIT 0", ()).description or ()]
 
     def reading(self) -> AbstractContextManager[None]:
-        return self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        return self._transaction(partial(self._start, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"))
 
-    def writing(self) -> AbstractContextManager[None]:
-        begin = "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE"
-        return self._transaction(f"{begin}; SELECT pg_advisory_xact_lock({_LOCKS}, {_WRITING})")
+    def writing(self, *, is_long: bool = False) -> AbstractContextManager[None]:
+        return self._transaction(partial(self._take_turn, (_WRITING, _LONG_TURN) if is_long else (_WRITING,)))
+
+    def _take_turn(self, locks: Sequence[int]) -> None:
+        """Waits for as long as it takes, and now and then looks whether the writer before it has hung."""
+        begin = (
+            "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE",
+            f"SET LOCAL lock_timeout = '{_HUNG_SECONDS / 4}s'",
+            *(f"SELECT pg_advisory_xact_lock({_LOCKS}, {lock})" for lock in locks),
+            "SET LOCAL lock_timeout = DEFAULT",
+        )
+        while True:
+            with suppress(psycopg.errors.LockNotAvailable):
+                return self._start("; ".join(begin))
+            self._connection.rollback()
+            with suppress(psycopg.errors.InsufficientPrivilege):
+                self.execute(_END_HUNG_WRITER, _HUNG_SECONDS)
 
     def deriving(self, *, wait: bool = True) -> AbstractContextManager[None]:
         return self._holding(_DERIVING, wait=wait)
@@ -192,13 +213,13 @@ class Postgres:
             self._connection.execute(sql.encode())
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[None]:
+    def _transaction(self, begin: Callable[[], None]) -> Iterator[None]:
         if self._open:
             yield
             return
         with self._explained():
             try:
-                self._start(begin)
+                begin()
                 self._open = True
                 yield
                 self._connection.commit()

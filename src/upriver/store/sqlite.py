@@ -166,7 +166,7 @@ class Sqlite:
     def reading(self) -> AbstractContextManager[None]:
         return self._transaction(write=False)
 
-    def writing(self) -> AbstractContextManager[None]:
+    def writing(self, *, is_long: bool = False) -> AbstractContextManager[None]:
         return self._transaction(write=True)
 
     @contextmanager

@@ -69,17 +69,18 @@ class Store:
     def reading(self) -> AbstractContextManager[None]:
         return self._transaction(write=False)
 
-    def writing(self) -> AbstractContextManager[None]:
-        return self._transaction(write=True)
+    def writing(self, *, is_long: bool = False) -> AbstractContextManager[None]:
+        """One that `is_long` grows with the store, and is never taken to have hung."""
+        return self._transaction(write=True, is_long=is_long)
 
     @contextmanager
-    def _transaction(self, *, write: bool) -> Iterator[None]:
+    def _transaction(self, *, write: bool, is_long: bool = False) -> Iterator[None]:
         if self._inside[0]:
             yield
             return
         db, witness = self._db, self._witness if write else None
         try:
-            with db.writing() if write else db.reading():
+            with db.writing(is_long=is_long) if write else db.reading():
                 self._inside[0] = True
                 check_format(db)
                 yield

@@ -110,7 +110,7 @@ def redact(
             _redact_tokens(store, search, dry_run=True)
     else:
         catch_up(store, deriving := progress and partial(progress, "Deriving lineage"))
-        with store.pruning(), store.deriving(), store.writing():
+        with store.pruning(), store.deriving(), store.writing(is_long=True):
             Settler(store).settle(deriving)
             search, before = Search(values, store.log.settings(), names=names), outline(store)
             vouchers = _rewrite(store, search, search.events(_scan(store, progress)))
