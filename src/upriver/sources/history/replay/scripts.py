@@ -1,6 +1,6 @@
 """Keeps each script until it is known whether the history has its statements as queries of their own."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from upriver.sources.history.events import Events
@@ -22,6 +22,13 @@ class _Script:
     @property
     def ended(self) -> float:
         return self.query.time + (self.query.seconds or 0) * 1e6
+
+    def tick_off(self, ran: Iterable[Statement], told_by: Callable[[Statement], object]) -> bool:
+        """Whether one of these was missing, which it then is no longer."""
+        done = [told_by(statement) for statement in ran]
+        if shown := next((each for each in self.missing if told_by(each) in done), None):
+            self.missing.remove(shown)
+        return shown is not None
 
 
 class Scripts:
@@ -48,16 +55,12 @@ class Scripts:
     def before(self, query: Query) -> Iterator[Replayed]:
         if self._by_id:
             if query.parent and (script := self.waiting.get(query.parent)):
-                done = {(statement.kind, statement.targets) for statement in self._statements_of(query)}
-                if shown := next((each for each in script.missing if (each.kind, each.targets) in done), None):
-                    script.missing.remove(shown)
+                script.tick_off(self._statements_of(query), lambda each: (each.kind, each.targets))
                 script.has_shown = True
                 if query.state != "COMPLETE" or not script.missing:  # A handler may have skipped the rest.
                     del self.waiting[query.parent]
         elif script := self.waiting.get(key := key_of(query)):
-            words = [statement.text.split() for statement in self._statements_of(query)]
-            if shown := next((each for each in script.missing if each.text.split() in words), None):
-                script.missing.remove(shown)
+            if script.tick_off(self._statements_of(query), lambda each: each.text.split()):
                 script.has_shown = True
             elif not _may_be_within(query, script):
                 yield from self._settle(key)
