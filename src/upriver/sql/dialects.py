@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from upriver.model.errors import UsageError
+from upriver.sql import catalog_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,33 +78,6 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-def _prefixed(prefixes: str, names: str) -> frozenset[str]:
-    return frozenset(prefix + name for prefix in prefixes.split() for name in names.split())
-
-
-# Users' tables begin with `stl_` too, for St. Louis or for settlement.
-_REDSHIFT_LOGS = _prefixed(
-    "stl_",
-    "aggr alert_event_log analyze analyze_compression bcast commit_stats connection_log ddltext delete disk_full_diag "
-    "dist error explain file_scan hash hashjoin insert limit load_commits load_errors loaderror_detail merge mergejoin "
-    "mv_state nestloop parse plan_info project query query_metrics querytext replacements restarted_sessions return "
-    "s3client s3client_error s3query save scan schema_quota_violations sessions sort sshclient_error stream_segs "
-    "tr_conflict undone unique unload_log usage_control userlog utilitytext vacuum window",
-)
-_PG_CATALOG = _prefixed(
-    "pg_",
-    "aggregate aios am amop amproc attrdef attribute auth_members authid available_extension_versions "
-    "available_extensions backend_memory_contexts buffercache cast class collation config constraint conversion "
-    "cursors database db_role_setting default_acl depend description enum event_trigger extension file_settings "
-    "foreign_data_wrapper foreign_server foreign_table group hba_file_rules ident_file_mappings index indexes inherits "
-    "init_privs language largeobject largeobject_metadata locks matviews namespace opclass operator opfamily "
-    "parameter_acl partitioned_table policies policy prepared_statements prepared_xacts proc publication "
-    "publication_namespace publication_rel publication_tables range replication_origin replication_origin_status "
-    "replication_slots rewrite roles rules seclabel seclabels sequence sequences settings shadow shdepend "
-    "shdescription shmem_allocations shseclabel statistic statistic_ext statistic_ext_data stats stats_ext "
-    "stats_ext_exprs subscription subscription_rel tables tablespace timezone_abbrevs timezone_names transform trigger "
-    "ts_config ts_config_map ts_dict ts_parser ts_template type user user_mapping user_mappings views wait_events",
-)
 _POSTGRES = Dialect(
     "postgres",
     folds="lower",
@@ -121,8 +95,8 @@ _POSTGRES = Dialect(
         "current_schema current_catalog session_user localtime"
     ),
     system_schemas=words("pg_catalog pg_toast"),
-    system_tables=_PG_CATALOG,
-    system_prefixes=("pg_stat_", "pg_statio_"),
+    system_tables=catalog_names.POSTGRES,
+    system_prefixes=catalog_names.POSTGRES_FAMILIES,
     temp_schemas=words("pg_temp"),
 )
 _HIVE = Dialect(
@@ -165,11 +139,8 @@ _ALL = (
         whole_rows=False,
         structs=True,
         pseudocolumns=words("sysdate user current_user_id found sqlerrm sqlstate $path $size"),
-        system_tables=_PG_CATALOG
-        | _REDSHIFT_LOGS
-        | _prefixed("pg_", "table_def library statistic_indicator")
-        | _prefixed("pg_", "attribute_info class_info database_info proc_info user_info"),
-        system_prefixes=("pg_stat_", "pg_statio_", "stv_", "svl_", "svv_", "svcs_", "stl_wlm_"),
+        system_tables=catalog_names.REDSHIFT,
+        system_prefixes=catalog_names.REDSHIFT_FAMILIES,
     ),
     Dialect(
         "snowflake",
@@ -218,10 +189,7 @@ _ALL = (
         outputs_in=words("having"),
         pseudocolumns=words("rowid user current_role current_schema current_catalog session_user localtime"),
         system_schemas=words("pg_catalog"),
-        system_tables=_PG_CATALOG
-        | _prefixed("duckdb_", "columns constraints databases indexes logs schemas tables types views")
-        | _prefixed("sqlite_ sqlite_temp_", "master schema")
-        | words("pragma_database_list"),
+        system_tables=catalog_names.DUCKDB,
         temp_schemas=words("temp pg_temp"),
     ),
     Dialect(
@@ -235,7 +203,7 @@ _ALL = (
         use_sets="database",
         pseudocolumns=words("$action $identity $rowguid user system_user session_user"),
         system_schemas=words("sys"),
-        system_tables=words("sysobjects syscolumns sysindexes sysdatabases sysprocesses spt_values"),
+        system_tables=catalog_names.TSQL,
         temp_schemas=words("tempdb"),
     ),
     Dialect(
@@ -268,8 +236,8 @@ _ALL = (
             "sqlerrm sqlcode dbtimezone sessiontimezone"
         ),
         system_schemas=words("sys"),
-        system_tables=_prefixed("all_ user_", "tables tablespaces objects constraints"),
-        system_prefixes=("v$", "gv$", "dba_", "all_tab_", "user_tab_"),
+        system_tables=catalog_names.ORACLE,
+        system_prefixes=catalog_names.ORACLE_FAMILIES,
     ),
     Dialect(
         "clickhouse",
