@@ -6,11 +6,14 @@ from contextlib import contextmanager
 from upriver.model import dbt_names
 from upriver.model.graph import Ref
 from upriver.model.names import join_name, location_ref, split_name
+from upriver.sql import catalog_names
 from upriver.sql.dialects import Dialect
 from upriver.sql.query.relations import NOTHING, STAR, Content, Field, Relation, Table
 from upriver.sql.text.lexer import Name, is_templated, written_name
 
 Schemas = Callable[[Ref], Sequence[str] | None]
+
+_STILL_CATALOGS = catalog_names.POSTGRES | {"dual"}
 
 
 class Catalog:
@@ -91,9 +94,9 @@ class Catalog:
         )
 
     def claim(self, name: Name) -> None:
-        """Notes a write. No catalog that goes by a prefix takes one, so a table that is named like them is a user's."""
-        prefixed = len(name) == 1 and name[0].lower().startswith(self.dialect.system_prefixes)
-        if prefixed and self.dialect.name != "sqlite" and not self.temp(name):
+        """Notes a write. Only PostgreSQL's and SQLite's catalogs take one, so any other of their names is a user's."""
+        is_alike = len(name) == 1 and self.dialect.is_catalog(name) and name[0].lower() not in _STILL_CATALOGS
+        if is_alike and self.dialect.name != "sqlite" and not self.temp(name):
             self.lasting(self.ref(name))
 
     def columns_of(self, name: Name) -> Sequence[str]:
