@@ -37,6 +37,7 @@ from tests.stack.kafka_broker import KAFKA, PASSWORD, STORE_PASSWORD, running_ka
 from tests.stack.processes import environment, run
 from upriver import StoreError, Workspace
 from upriver.consumer.connection import Connection
+from upriver.consumer.member import Member
 from upriver.consumer.properties import read_properties
 from upriver.server.logs import Log
 from upriver.store.store import Store
@@ -271,6 +272,9 @@ def test_a_group_that_is_refused_before_the_topics_are_known_is_named(kafka, top
         time.sleep(3)  # The client asks for the group's coordinator by itself, and tells of a refusal only once.
         with pytest.raises(StoreError, match="and on the group early"):
             connection.partitions_of([topic])
+            member = Member(connection, Log("error"), time.sleep)  # On a slow machine it is told only now.
+            member.join([topic])
+            until(lambda: any(member.read()))
 
 
 def test_a_missing_topic_and_missing_rights_are_named(kafka, topic):

@@ -57,6 +57,8 @@ class Connection:
         self._properties, self._log = properties, log
         self.brokers, self.group = properties["bootstrap.servers"], properties["group.id"]
         self._early: list[KafkaError] | None = []
+        self._unrepeated: list[KafkaError] = []
+        """Early ones that came as messages. The client gives those, such as a refused group, only once."""
         self._told: dict[int, float] = {}
         self._fatal: str | None = None
         self.last_trouble: str | None = None
@@ -74,16 +76,15 @@ class Connection:
 
     def note(self, error: KafkaError, place: str | None = None) -> None:
         """The client tries again by itself, but for what `check` raises."""
-        cause = self.explain(error) + (f" (at {place})" if place else "")
+        if self._early is not None:
+            self._early.append(error)
+            return
+        self.last_trouble = cause = self.explain(error) + (f" (at {place})" if place else "")
         if error.code() in _FORBIDDEN:
             self._fatal = f"{cause}. The user needs Read on the topics, and on the group {self.group}"
         elif error.fatal() or (place and error.code() in _SKIPPING):
             self._fatal = cause
-        if self._early is not None:
-            self._early.append(error)
-            return
-        self.last_trouble = cause
-        if not self._fatal and (now := time.monotonic()) >= self._told.get(error.code(), now):
+        elif (now := time.monotonic()) >= self._told.get(error.code(), now):
             self._told[error.code()] = now + _REPEAT_SECONDS
             self._log.write("error", "broker-trouble", error=cause)
 
@@ -111,18 +112,17 @@ class Connection:
         advice = (_advice(error) if error else None) or _OTHER_ADVICE
         return StoreError(f"Kafka at {self.brokers} cannot be used: {cause}. {advice}")
 
-    def _hear_errors(self) -> None:
-        """Before it has joined. Some errors, such as a refused group, come as a message, and only once."""
+    def _poll_early(self) -> None:
         while (got := self.client.poll(0)) is not None:
             if error := got.error():
-                self.note(error)
+                self._unrepeated.append(error)
 
     def _metadata(self, topic: str) -> Any:
         started, seconds = time.monotonic(), 1.0
         while True:
             with suppress(KafkaException):
                 return self.client.list_topics(topic, timeout=seconds).topics[topic]
-            self._hear_errors()
+            self._poll_early()
             waited, seconds = time.monotonic() - started, min(2 * seconds, 4)
             is_refused = any(error.code() == KafkaError._ALL_BROKERS_DOWN for error in self._early or ())
             if waited >= (_LEAST_SECONDS if is_refused else _MOST_SECONDS):
@@ -140,9 +140,11 @@ class Connection:
                     f"Kafka at {self.brokers} has no topic {topic} ({self.explain(error)}). Check its name, or make it."
                 )
             found += [(topic, partition) for partition in sorted(metadata.partitions)]
-        self._hear_errors()
-        self.check()
+        self._poll_early()
         self._early = None
+        for error in self._unrepeated:
+            self.note(error)
+        self.check()
         return found
 
     def compacted(self, topics: Sequence[str]) -> list[str]:
