@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from upriver.actions import demo
+from upriver.model.exchange import Post
 
 SHOP = demo.SHOP
 
@@ -71,6 +72,11 @@ def send(workspace, *events):
     report = workspace.ingest_events(events)
     assert report.problems == []
     return report
+
+
+def posted(event):
+    """As a server hands it to its `Service`."""
+    return Post(json.dumps(event).encode())
 
 
 def write(name, text):

@@ -9,9 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.events import DB, data, day, edges, gap_kinds, ran, send, timeless, write
+from tests.events import DB, data, day, edges, gap_kinds, posted, ran, send, timeless, write
 from upriver import StoreError, Workspace
-from upriver.model.exchange import Post
 from upriver.service import Service
 from upriver.store import migrations
 from upriver.store.store import Store
@@ -195,7 +194,7 @@ def test_a_question_finishes_what_a_new_store_took_before_anything_was_derived(l
     write("upriver.toml", settings.format(DB))
     with Service(location) as server:
         server.prepare()
-        [receipt] = server.take([Post(json.dumps(ran("j", ["a"], ["b"], day(1))).encode(), False, None, False)])
+        [receipt] = server.take([posted(ran("j", ["a"], ["b"], day(1)))])
         assert (receipt.received, receipt.failed) == (1, [])
     with Workspace(location) as up:
         graph = up.graph()
@@ -209,6 +208,25 @@ def test_much_that_is_left_waits_for_the_next_ingest(up, location, monkeypatch, 
     assert gap_kinds(up.graph()) == ["pending"]
     up.ingest()
     assert (edges(up.graph()), up.graph().gaps) == ({"a>b"}, [])
+
+
+def test_a_question_neither_outwaits_a_writer_nor_ends_its_turn(up, location, monkeypatch):
+    monkeypatch.setattr("upriver.actions.log._FEW_SECONDS", 0.3)
+    killed_ingest(location)
+    with closing(Store(location)) as other, other.writing():
+        assert gap_kinds(up.graph()) == ["pending"]
+        assert other.work.count() > 0
+    up.ingest()
+    assert (edges(up.graph()), up.graph().gaps) == ({"a>b"}, [])
+
+
+def test_a_question_does_not_take_on_rules_for_a_long_log(location, monkeypatch):
+    monkeypatch.setattr("upriver.actions.log._FEW_STEPS", 5)
+    with Service(location) as server:
+        server.prepare()
+        server.take([posted(ran("j", ["a"], ["b"], day(number))) for number in range(1, 9)])
+    with Workspace(location) as up:
+        assert gap_kinds(up.graph()) == ["pending"]
 
 
 def test_one_who_may_only_read_is_told_what_is_left(postgres_server, postgres_url):

@@ -7,9 +7,11 @@ from contextlib import closing
 import psycopg
 import pytest
 
-from tests.events import day, edges, ran, send
+from tests.events import day, edges, posted, ran, send
 from tests.serving import until
 from upriver import StoreError, Workspace
+from upriver.service import Service
+from upriver.store.log import Log
 from upriver.store.store import Store
 
 HUNG_SECONDS = 0.4
@@ -53,13 +55,21 @@ def test_the_next_writer_ends_its_turn_and_it_can_write_again(postgres_url, wher
             assert [hung.meta(name) for name in ("hung", "first", "other")] == [None, None, "written"]
 
 
-def test_a_turn_that_nobody_waits_for_is_not_ended(postgres_url):
-    with closing(Store(postgres_url, create=True)) as slow:
-        with slow.writing():
-            slow.set_meta("slow", "written")
-            time.sleep(3 * HUNG_SECONDS)
-        with slow.reading():
-            assert slow.meta("slow") == "written"
+def test_a_post_whose_turn_was_ended_is_stored_all_the_same(postgres_url, monkeypatch):
+    append, hangs = Log.append, [lambda: write(postgres_url, "other")]
+
+    def hang_once(log, packed):
+        if hangs:
+            hangs.pop()()
+        return append(log, packed)
+
+    with Service(postgres_url) as server:
+        server.prepare()
+        monkeypatch.setattr(Log, "append", hang_once)
+        [receipt] = server.take([posted(ran("j", ["a"], ["b"], day(1)))])
+    assert (hangs, receipt.store_error, receipt.failed) == ([], None, [])
+    with Workspace(postgres_url) as up:
+        assert edges(up.graph()) == {"a>b"}
 
 
 def test_a_turn_that_waits_for_the_database_is_not_ended(postgres_url, monkeypatch):

@@ -81,8 +81,8 @@ class Intake:
             else:
                 yield _Waiting(receipt, place, event)
 
-    def _record(self, group: list[_Waiting]) -> None:
-        """Halves a group that fails, until the event that causes it stands alone."""
+    def _record(self, group: list[_Waiting], *, is_retry: bool = False) -> None:
+        """Halves a group that fails, until the event that causes it stands alone. That too has had two tries."""
         if not group:
             return
         recorder = self._ready()
@@ -92,10 +92,10 @@ class Intake:
         except Exception as error:
             self._recorder = None
             recorder = self._ready()  # Raises if the fault is the store's.
-            if len(group) > 1:
+            if len(group) > 1 or not is_retry:
                 group = [waiting._replace(event=recorder.open(waiting.event[0])) for waiting in group]
-                self._record(group[: len(group) // 2])
-                self._record(group[len(group) // 2 :])
+                self._record(group[: len(group) // 2], is_retry=True)
+                self._record(group[len(group) // 2 :], is_retry=True)
             elif isinstance(error, StoreError):
                 group[0].receipt.store_error = str(error)
             else:

@@ -69,9 +69,10 @@ def finish_leftovers(store: Store) -> None:
         if time.monotonic() > deadline:
             raise TimeoutError
 
-    with suppress(StoreError, TimeoutError):
+    with suppress(StoreError, TimeoutError), store.waiting_until(deadline):
         with store.reading():
-            # Other rules would have everything derived again. A store that was never derived has none yet.
-            is_little = store.work.count() <= _FEW_STEPS and (_has_same_rules(store) or store.meta("engine") is None)
+            # Taking on other rules may mean reading the whole log. A store that was never derived has none yet.
+            is_young = store.meta("engine") is None and store.log.last_id() <= _FEW_STEPS
+            is_little = store.work.count() <= _FEW_STEPS and (is_young or _has_same_rules(store))
         if is_little:
             fold.catch_up(store, stop_in_time, wait=False)

@@ -22,6 +22,8 @@ class Database(Protocol):
     label: str
     """Where it is, without any password."""
     file: Path | None
+    deadline: float
+    """The monotonic time after which a turn to write is no longer waited for, and is a `StoreError`."""
 
     def query(self, sql: str, *parameters: object) -> list[Row]: ...
 

@@ -1,5 +1,6 @@
 """The store in the schema `upriver` of a PostgreSQL database."""
 
+import math
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -56,6 +57,8 @@ def _advice(error: psycopg.Error) -> str:
         return "PostgreSQL finds its files damaged. Restore a backup into a new database."
     if state == "25006":
         return "It is a standby, or is set to be read-only. Name the primary."
+    if state == "57P01":
+        return "PostgreSQL was stopped, or this process hung and lost its turn. Try again. What was stored is safe."
     if isinstance(error, psycopg.OperationalError) and "connection failed" not in str(error):
         return "Try again once PostgreSQL is back. What was stored is safe."
     return "Check its URL and that PostgreSQL is up, and try again." * isinstance(error, psycopg.OperationalError)
@@ -68,6 +71,7 @@ def _array(values: list[int]) -> str:
 
 class Postgres:
     file: Path | None = None
+    deadline = math.inf
 
     def __init__(self, url: str) -> None:
         self._url = url
@@ -130,16 +134,17 @@ class Postgres:
         return self._transaction(partial(self._take_turn, (_WRITING, _LONG_TURN) if is_long else (_WRITING,)))
 
     def _take_turn(self, locks: Sequence[int]) -> None:
-        """Waits for as long as it takes, and now and then looks whether the writer before it has hung."""
-        begin = (
-            "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE",
-            f"SET LOCAL lock_timeout = '{_HUNG_SECONDS / 4}s'",
-            *(f"SELECT pg_advisory_xact_lock({_LOCKS}, {lock})" for lock in locks),
-            "SET LOCAL lock_timeout = DEFAULT",
-        )
+        """While it waits, it looks now and then whether the writer before it has hung."""
+        begin = "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE"
+        take = "; ".join(f"SELECT pg_advisory_xact_lock({_LOCKS}, {lock})" for lock in locks)
         while True:
-            with suppress(psycopg.errors.LockNotAvailable):
-                return self._start("; ".join(begin))
+            seconds = max(min(_HUNG_SECONDS / 4, self.deadline - time.monotonic()), 0.01)  # Zero would be no limit.
+            limit = f"SET LOCAL lock_timeout = {math.ceil(seconds * 1000)}"
+            try:
+                return self._start(f"{begin}; {limit}; {take}; SET LOCAL lock_timeout = DEFAULT")
+            except psycopg.errors.LockNotAvailable:
+                if time.monotonic() >= self.deadline:
+                    raise
             self._connection.rollback()
             with suppress(psycopg.errors.InsufficientPrivilege):
                 self.execute(_END_HUNG_WRITER, _HUNG_SECONDS)

@@ -1,5 +1,6 @@
 """The store in one SQLite file."""
 
+import math
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -33,13 +34,13 @@ def _translate(sql: str) -> str:
     return sql.replace("IN ?", "IN (SELECT value FROM json_each(?))").replace("FROM ? AS", "FROM json_each(?) AS")
 
 
-def _run_when_free(connection: sqlite3.Connection, sql: str) -> None:
+def _run_when_free(connection: sqlite3.Connection, sql: str, deadline: float = math.inf) -> None:
     """Waits for as long as another process holds the lock, in short steps so that Ctrl-C is heard."""
     while True:
         try:
             connection.execute(sql)
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
         else:
             return
@@ -68,11 +69,11 @@ def _make_folder(folder: Path) -> None:
 
 
 @contextmanager
-def _lock(file: Path, name: str, *, wait: bool = True) -> Iterator[None]:
+def _lock(file: Path, name: str, *, wait: bool = True, deadline: float = math.inf) -> Iterator[None]:
     """An empty database beside the store serves as a lock that works on every system and dies with its holder."""
     with closing(sqlite3.connect(f"{file}-{name}", timeout=0.25 * wait, isolation_level=None)) as lock:
         for sql in "PRAGMA journal_mode = OFF", "BEGIN IMMEDIATE":
-            _run_when_free(lock, sql) if wait else lock.execute(sql)
+            _run_when_free(lock, sql, deadline) if wait else lock.execute(sql)
         yield
 
 
@@ -86,6 +87,8 @@ def is_deriving(file: Path) -> bool:
 
 
 class Sqlite:
+    deadline = math.inf
+
     def __init__(self, location: str, mode: Literal["create", "open", "look", "salvage"]) -> None:
         """To `look` changes nothing, not even on closing. To `salvage` is to look at a file that may be cut short."""
         self.label, create = location, mode == "create"
@@ -247,7 +250,7 @@ class Sqlite:
 
     def _begin_writing(self) -> None:
         # SQLite's own lock is not fair: a bulk import would take it again before a waiting writer woke up.
-        with _lock(self._path, "queue"):
+        with _lock(self._path, "queue", deadline=self.deadline):
             self._connection.execute("PRAGMA busy_timeout = 250")
             if not self._writable:
                 if self.query("PRAGMA page_count") == [(0,)]:  # Only a new file can be made able to shrink.
@@ -257,8 +260,10 @@ class Sqlite:
                 self._connection.execute("PRAGMA wal_autocheckpoint = 8000")
                 self._connection.execute("PRAGMA journal_size_limit = 67108864")
                 self._writable = True
-            _run_when_free(self._connection, "BEGIN IMMEDIATE")
-            self._connection.execute("PRAGMA busy_timeout = 30000")
+            try:
+                _run_when_free(self._connection, "BEGIN IMMEDIATE", self.deadline)
+            finally:
+                self._connection.execute("PRAGMA busy_timeout = 30000")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -74,6 +74,15 @@ class Store:
         return self._transaction(write=True, is_long=is_long)
 
     @contextmanager
+    def waiting_until(self, deadline: float) -> Iterator[None]:
+        """Inside it, a turn to write that has not come by that monotonic time is a `StoreError`."""
+        before, self._db.deadline = self._db.deadline, deadline
+        try:
+            yield
+        finally:
+            self._db.deadline = before
+
+    @contextmanager
     def _transaction(self, *, write: bool, is_long: bool = False) -> Iterator[None]:
         if self._inside[0]:
             yield
