@@ -58,8 +58,8 @@ def derive(store: Store) -> None:
     fold.catch_up(store)
 
 
-def finish_leftovers(store: Store) -> None:
-    """Derives what a server or an ingest that was killed has left, if that is little and nobody else is at it.
+def finish_leftovers(store: Store, steps: int) -> None:
+    """Derives the `steps` that a killed server or ingest has left, if they are few and nobody else is at it.
 
     Otherwise, and for a user who may only read, the answer has its `pending` gap.
     """
@@ -73,6 +73,6 @@ def finish_leftovers(store: Store) -> None:
         with store.reading():
             # Taking on other rules may mean reading the whole log. A store that was never derived has none yet.
             is_young = store.meta("engine") is None and store.log.last_id() <= _FEW_STEPS
-            is_little = store.work.count() <= _FEW_STEPS and (is_young or _has_same_rules(store))
+            is_little = steps <= _FEW_STEPS and (is_young or _has_same_rules(store))
         if is_little:
             fold.catch_up(store, stop_in_time, wait=False)

@@ -137,11 +137,11 @@ class Base:
     def _finish_leftovers(self) -> None:
         with self._turn:
             with (store := self._store()).reading():
-                is_behind = store.work.count() > 0
-            if is_behind:
+                steps = store.work.count()
+            if steps:
                 from upriver.actions.log import finish_leftovers
 
-                finish_leftovers(store)
+                finish_leftovers(store, steps)
 
     def _ask(self, question: Callable[[View], A], as_of: Time) -> A:
         moment = as_time(as_of)
